@@ -1,0 +1,1 @@
+//! Ferrule: an OpenCL driver for NVIDIA GPUs and the CPU.
