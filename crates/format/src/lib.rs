@@ -7,6 +7,7 @@ pub mod features;
 pub mod printf;
 pub mod protocol;
 pub mod spirv;
+pub mod wire;
 
 mod digest;
 mod module;

@@ -1,0 +1,71 @@
+//! The types that a setting can have, and how a user writes them.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use log::LevelFilter;
+
+pub(crate) trait Value: Sized {
+    /// The error says what was expected.
+    fn parse(text: &OsStr) -> Result<Self, &'static str>;
+}
+
+/// A size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bytes(pub u64);
+
+impl Value for Bytes {
+    fn parse(text: &OsStr) -> Result<Self, &'static str> {
+        let size = |text: String| {
+            let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+            let power = ["", "K", "M", "G", "T"].iter().position(|name| name.eq_ignore_ascii_case(unit))?;
+            number.parse::<u64>().ok()?.checked_mul(1 << (10 * power))
+        };
+        size(String::parse(text)?).map(Self).ok_or("a size such as 512M or 2G")
+    }
+}
+
+impl Value for Duration {
+    fn parse(text: &OsStr) -> Result<Self, &'static str> {
+        let seconds = String::parse(text)?.parse::<u32>().ok().filter(|&seconds| seconds > 0);
+        seconds.map(|seconds| Self::from_secs(seconds.into())).ok_or("a positive number of seconds")
+    }
+}
+
+impl Value for LevelFilter {
+    fn parse(text: &OsStr) -> Result<Self, &'static str> {
+        String::parse(text)?.parse().map_err(|_| "off, error, warn, info, debug or trace")
+    }
+}
+
+impl Value for String {
+    fn parse(text: &OsStr) -> Result<Self, &'static str> {
+        text.to_str().map(Self::from).ok_or("text in UTF-8")
+    }
+}
+
+impl Value for PathBuf {
+    /// Made absolute now, because the application may change its directory later.
+    fn parse(text: &OsStr) -> Result<Self, &'static str> {
+        std::path::absolute(text).map_err(|_| "a path")
+    }
+}
+
+impl<T: Value> Value for Option<T> {
+    fn parse(text: &OsStr) -> Result<Self, &'static str> {
+        if text.is_empty() { Ok(None) } else { T::parse(text).map(Some) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_count_in_powers_of_1024() {
+        let size = |text: &str| Bytes::parse(text.as_ref()).ok().map(|bytes| bytes.0);
+        assert_eq!(["0", "12", "2k", "5G"].map(size), [0, 12, 2048, 5 << 30].map(Some));
+        assert_eq!(["G", "1.5G", "1X", "99999999999T"].map(size), [None; 4]);
+    }
+}
