@@ -1,0 +1,42 @@
+//! The builtin library of OpenCL C, for both devices.
+//!
+//! The build script compiles `cl/` and cuts the result into pieces: small bitcode modules that each define the
+//! overloads of one name. A piece may call functions of other pieces, and those that `cl/primitives.h` leaves to the
+//! compiler.
+
+mod mangling;
+
+use ferrule_format::Family;
+
+/// Symbols and pieces, end to end.
+static DATA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/data.bin"));
+
+/// A row for each symbol, in order: the spans in [`DATA`] of the symbol, of its piece for the GPU, and of its piece
+/// for the CPU. A span is an offset and a length, and is empty where there is no piece.
+static INDEX: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/index.bin"));
+
+type Row = [u8; 24];
+
+fn span(row: &Row, column: usize) -> &'static [u8] {
+    let (words, _) = row.as_chunks();
+    let [offset, length] = [0, 1].map(|word| u32::from_le_bytes(words[2 * column + word]) as usize);
+    &DATA[offset..][..length]
+}
+
+/// A bitcode module that defines the function or variable with this symbol.
+pub fn find(family: Family, name: &str) -> Option<&'static [u8]> {
+    let (rows, _) = INDEX.as_chunks();
+    let row = &rows[rows.binary_search_by_key(&name.as_bytes(), |row| span(row, 0)).ok()?];
+    let piece = match family {
+        Family::Cuda => span(row, 1),
+        Family::Cpu => span(row, 2),
+    };
+    (!piece.is_empty()).then_some(piece)
+}
+
+/// The symbol of the faster form that `-cl-fast-relaxed-math` allows in place of this function, if it has one.
+pub fn relaxed(family: Family, name: &str) -> Option<String> {
+    let (function, parameters) = mangling::split(name);
+    let function = format!("__relaxed_{function}");
+    Some(format!("_Z{}{function}{parameters}", function.len())).filter(|symbol| find(family, symbol).is_some())
+}
