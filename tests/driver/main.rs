@@ -1,0 +1,7 @@
+//! The driver's tests. They go through the system's loader as an application would, on every device present.
+
+// Not every helper serves a test on every machine.
+#[allow(dead_code, unused_imports)]
+mod support;
+
+mod first_run;

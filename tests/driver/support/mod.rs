@@ -1,0 +1,22 @@
+//! What the tests share. Helpers panic on failure, naming the call and giving any build log.
+
+mod child;
+mod environment;
+mod rig;
+
+pub use child::child;
+pub use environment::{platform, products, ptxas};
+pub use ferrule_producers::Producer;
+pub use rig::{Rig, each_device};
+
+/// SPIR-V for OpenCL C. Call it outside any test for a GPU, so that a machine without one stores it for the bundle.
+#[track_caller]
+pub fn spirv(producer: Producer, source: &str, options: &str) -> Vec<u8> {
+    producer.compile(source, options).unwrap()
+}
+
+/// SPIR-V for assembly text, in an environment such as `spv1.2`.
+#[track_caller]
+pub fn assemble(text: &str, environment: &str) -> Vec<u8> {
+    ferrule_producers::assemble(text, environment).unwrap()
+}
