@@ -1,1 +1,0 @@
-//! The outline of a SPIR-V module: what the library learns without the compiler.
