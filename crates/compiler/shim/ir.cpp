@@ -1,0 +1,87 @@
+// Operations on IR that LLVM's C API lacks. `src/ir` declares and documents them.
+
+#include "llvm-c/Core.h"
+#include "llvm/Analysis/ConstantFolding.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Operator.h"
+#include "llvm/IR/ReplaceConstant.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+using namespace llvm;
+
+extern "C" {
+
+LLVMBasicBlockRef FerruleSplitBlock(LLVMValueRef before) {
+  auto *instruction = unwrap<Instruction>(before);
+  return wrap(instruction->getParent()->splitBasicBlock(instruction));
+}
+
+void FerruleMoveBefore(LLVMValueRef instruction, LLVMValueRef before) {
+  unwrap<Instruction>(instruction)->moveBefore(unwrap<Instruction>(before)->getIterator());
+}
+
+void FerruleSetIncomingBlock(LLVMValueRef phi, unsigned index, LLVMBasicBlockRef block) {
+  unwrap<PHINode>(phi)->setIncomingBlock(index, unwrap(block));
+}
+
+void FerruleRemoveIncoming(LLVMValueRef phi, unsigned index) { unwrap<PHINode>(phi)->removeIncomingValue(index, false); }
+
+LLVMValueRef FerruleDemoteToStack(LLVMValueRef value) {
+  if (auto *phi = dyn_cast<PHINode>(unwrap(value)))
+    return wrap(DemotePHIToStack(phi));
+  return wrap(DemoteRegToStack(*unwrap<Instruction>(value)));
+}
+
+LLVMBool FerruleInlineCall(LLVMValueRef call) {
+  InlineFunctionInfo info;
+  return InlineFunction(*unwrap<CallBase>(call), info, true).isSuccess();
+}
+
+LLVMBool FerruleIsSpeculatable(LLVMValueRef value) { return isSafeToSpeculativelyExecute(unwrap<Instruction>(value)); }
+LLVMBool FerruleMayRead(LLVMValueRef value) { return unwrap<Instruction>(value)->mayReadFromMemory(); }
+LLVMBool FerruleMayWrite(LLVMValueRef value) { return unwrap<Instruction>(value)->mayWriteToMemory(); }
+void FerruleDropPoisonFlags(LLVMValueRef value) { unwrap<Instruction>(value)->dropPoisonGeneratingAnnotations(); }
+LLVMValueRef FerruleUnderlyingObject(LLVMValueRef pointer) { return wrap(getUnderlyingObject(unwrap(pointer), 0)); }
+void FerruleRemoveUnreachableBlocks(LLVMValueRef function) { removeUnreachableBlocks(*unwrap<Function>(function)); }
+
+void FerruleExpandConstantUsers(LLVMValueRef value) {
+  auto *constant = unwrap<Constant>(value);
+  convertUsersOfConstantsToInstructions({constant});
+  constant->removeDeadConstantUsers();
+}
+
+LLVMValueRef FerruleAddParameters(LLVMValueRef function, LLVMTypeRef *types, unsigned count) {
+  auto *old = unwrap<Function>(function);
+  SmallVector<Type *> parameters(old->getFunctionType()->params());
+  parameters.append(unwrap(types), unwrap(types) + count);
+  auto *type = FunctionType::get(old->getReturnType(), parameters, false);
+  auto *made = Function::Create(type, old->getLinkage(), "", old->getParent());
+  made->copyAttributesFrom(old);
+  made->copyMetadata(old, 0);
+  made->takeName(old);
+  made->splice(made->begin(), old);
+  for (auto [from, to] : zip(old->args(), made->args()))
+    from.replaceAllUsesWith(&to);
+  for (User *user : make_early_inc_range(old->users())) {
+    auto *call = cast<CallInst>(user);
+    SmallVector<Value *> arguments(call->args());
+    for (unsigned i = 0; i < count; ++i)
+      arguments.push_back(PoisonValue::get(unwrap(types[i])));
+    auto *wider = CallInst::Create(made, arguments, "", call->getIterator());
+    wider->setAttributes(call->getAttributes());
+    wider->setCallingConv(call->getCallingConv());
+    call->replaceAllUsesWith(wider);
+    call->eraseFromParent();
+  }
+  old->eraseFromParent();
+  return wrap(made);
+}
+
+LLVMValueRef FerruleCloneFunction(LLVMValueRef function) {
+  ValueToValueMapTy map;
+  return wrap(CloneFunction(unwrap<Function>(function), map));
+}
+}

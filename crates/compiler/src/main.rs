@@ -1,0 +1,14 @@
+//! `ferrule-compiler`: a pure function from requests to replies, and the only program of Ferrule that links LLVM.
+#![allow(dead_code, unused_imports, unused_macros)]
+
+mod cpu;
+mod error;
+mod ir;
+mod machine;
+mod passes;
+mod unit;
+
+fn main() {
+    let target = ferrule_format::Target::Cpu { level: ferrule_format::CpuLevel::V3 };
+    machine::Machine::new(target).expect("LLVM is linked");
+}

@@ -1,0 +1,3 @@
+//! The passes that both devices share.
+
+pub mod primitives;
