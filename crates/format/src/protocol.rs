@@ -76,7 +76,7 @@ pub struct Built {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observed {
     /// Every file that was read or looked for, as a path that may be relative to the working directory, with the
-    /// digest of its contents or `None` if there was no such file.
+    /// digest of its contents or `None` if there was no such file. A directory has the default digest.
     pub files: Vec<(OsString, Option<Digest>)>,
     /// Whether it read the clock, as `__TIME__` does.
     pub clock: bool,

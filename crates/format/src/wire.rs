@@ -5,12 +5,16 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::protocol::{Reply, Request};
+
+/// How long a worker waits for a request before it exits.
+pub const IDLE_TIME: Duration = Duration::from_secs(5);
 
 const LENGTH_SIZE: usize = size_of::<u64>();
 
@@ -86,7 +90,7 @@ fn read_up_to(input: &mut impl Read, length: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// A worker's whole life: greets, then answers the requests on standard input until it ends.
+/// A worker's whole life: greets, then answers the requests on standard input until that ends or stays idle.
 ///
 /// Whatever else the process prints goes to standard error, where it cannot damage a reply. The process is killed
 /// when the thread that started it ends, so that a compile does not outlive its application.
@@ -102,10 +106,18 @@ pub fn serve(mut answer: impl FnMut(Request) -> Reply) -> io::Result<()> {
         return Err(io::Error::last_os_error());
     }
     greet(&mut output)?;
-    while let Some(request) = receive(&mut input)? {
+    while has_input_soon(&input)
+        && let Some(request) = receive(&mut input)?
+    {
         send(&mut output, &answer(request))?;
     }
     Ok(())
+}
+
+fn has_input_soon(input: &BufReader<File>) -> bool {
+    let mut descriptor = libc::pollfd { fd: input.get_ref().as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    // SAFETY: the list is one live `pollfd`.
+    !input.buffer().is_empty() || unsafe { libc::poll(&mut descriptor, 1, IDLE_TIME.as_millis() as _) } != 0
 }
 
 #[cfg(test)]

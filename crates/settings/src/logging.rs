@@ -1,7 +1,9 @@
 //! Sends the `log` crate's messages to standard error.
 
 use std::fmt::Display;
+use std::fs::File;
 use std::io::Write;
+use std::os::fd::AsFd;
 
 use log::{Level, Log, Metadata, Record};
 
@@ -28,8 +30,11 @@ impl Log for StandardError {
 
 /// One write for each message, so that threads do not mix their lines.
 pub(crate) fn print(label: &str, message: &dyn Display) {
-    // An application may have closed its standard error, which is no reason to fail its call.
-    let _ = std::io::stderr().write_all(format!("ferrule: {label}: {message}\n").as_bytes());
+    // Through a copy of the descriptor, because a forked child can inherit `Stderr` locked. An application may have
+    // closed its standard error, which is no reason to fail its call.
+    if let Ok(descriptor) = std::io::stderr().as_fd().try_clone_to_owned() {
+        let _ = File::from(descriptor).write_all(format!("ferrule: {label}: {message}\n").as_bytes());
+    }
 }
 
 /// Starts the log at the level of `FERRULE_LOG`. Later calls do nothing.
