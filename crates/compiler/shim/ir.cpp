@@ -1,9 +1,10 @@
-// Operations on IR that LLVM's C API lacks. `src/ir` declares and documents them.
+// Operations on IR that LLVM's C API lacks. The crate `ferrule-ir` declares and documents them.
 
 #include "llvm-c/Core.h"
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
 #include "llvm/IR/ReplaceConstant.h"
@@ -46,6 +47,22 @@ LLVMBool FerruleMayWrite(LLVMValueRef value) { return unwrap<Instruction>(value)
 void FerruleDropPoisonFlags(LLVMValueRef value) { unwrap<Instruction>(value)->dropPoisonGeneratingAnnotations(); }
 LLVMValueRef FerruleUnderlyingObject(LLVMValueRef pointer) { return wrap(getUnderlyingObject(unwrap(pointer), 0)); }
 void FerruleRemoveUnreachableBlocks(LLVMValueRef function) { removeUnreachableBlocks(*unwrap<Function>(function)); }
+
+void FerruleClearFastMath(LLVMValueRef value) { unwrap<Instruction>(value)->copyFastMathFlags(FastMathFlags()); }
+
+LLVMBool FerruleConstantOffset(LLVMValueRef pointer, LLVMModuleRef module, int64_t *offset) {
+  APInt sum(64, 0);
+  bool known = cast<GEPOperator>(unwrap(pointer))->accumulateConstantOffset(unwrap(module)->getDataLayout(), sum);
+  *offset = sum.getSExtValue();
+  return known;
+}
+
+void FerruleSetRange(LLVMValueRef value, uint64_t start, uint64_t end) {
+  auto *instruction = unwrap<Instruction>(value);
+  unsigned bits = instruction->getType()->getIntegerBitWidth();
+  MDNode *range = MDBuilder(instruction->getContext()).createRange(APInt(bits, start), APInt(bits, end));
+  instruction->setMetadata(LLVMContext::MD_range, range);
+}
 
 void FerruleExpandConstantUsers(LLVMValueRef value) {
   auto *constant = unwrap<Constant>(value);

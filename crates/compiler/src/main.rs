@@ -3,10 +3,11 @@
 
 mod cpu;
 mod error;
-mod ir;
 mod machine;
 mod passes;
 mod unit;
+
+use ferrule_ir as ir;
 
 fn main() {
     let target = ferrule_format::Target::Cpu { level: ferrule_format::CpuLevel::V3 };

@@ -8,7 +8,7 @@ use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMAtomicRMWBinOp, LLVMUse, LLVMValue};
 
 use super::bind::{Cross, array, bytes, message, text};
-use super::{Block, Context, Linkage, Opcode, Predicate, Type};
+use super::{Block, Context, Linkage, Module, Opcode, Predicate, Type};
 
 handle!(Value(LLVMValue));
 handle!(Use(LLVMUse));
@@ -25,6 +25,9 @@ unsafe extern "C" {
     fn FerruleMayWrite(instruction: LLVMValueRef) -> LLVMBool;
     fn FerruleDropPoisonFlags(instruction: LLVMValueRef);
     fn FerruleUnderlyingObject(pointer: LLVMValueRef) -> LLVMValueRef;
+    fn FerruleClearFastMath(instruction: LLVMValueRef);
+    fn FerruleConstantOffset(pointer: LLVMValueRef, module: LLVMModuleRef, offset: &mut i64) -> LLVMBool;
+    fn FerruleSetRange(call: LLVMValueRef, start: u64, end: u64);
     fn FerruleExpandConstantUsers(constant: LLVMValueRef);
 }
 
@@ -168,6 +171,25 @@ impl<'c> Value<'c> {
         self.is_constant_int() && self.ty().is_int() && self.ty().bits() <= 64
     }
 
+    /// The alignment that a variable asks for, or else its type's.
+    pub fn variable_alignment(self) -> u32 {
+        if self.alignment() == 0 { self.module().align_of(self.value_type()) } else { self.alignment() }
+    }
+
+    /// The bytes that a `getelementptr` adds, if its indices are constants.
+    pub fn constant_offset(self, module: Module<'c>) -> Option<i64> {
+        let mut offset = 0;
+        // SAFETY: live handles, and a number of ours to write.
+        (unsafe { FerruleConstantOffset(self.raw(), module.raw(), &mut offset) } != 0).then_some(offset)
+    }
+
+    /// The code of inline assembly.
+    pub fn assembly_text(self) -> String {
+        let mut length = 0;
+        // SAFETY: LLVM gives the text's start and length.
+        unsafe { text(LLVMGetInlineAsmAsmString(self.raw(), &mut length), length) }
+    }
+
     pub fn as_f64(self) -> Option<f64> {
         // SAFETY: it is a floating-point constant, and the flag is ours to write.
         self.is_constant_float().then(|| unsafe { LLVMConstRealGetDouble(self.raw(), &mut 0) })
@@ -221,6 +243,9 @@ impl<'c> Value<'c> {
         pub fn fast_math() -> u32 = LLVMGetFastMathFlags;
         /// Adds flags to those that are set.
         pub fn add_fast_math(flags: u32) = LLVMSetFastMathFlags;
+        pub fn clear_fast_math() = FerruleClearFastMath;
+        /// Says that a call's or a load's result is at least `start` and less than `end`.
+        pub fn set_range(start: u64, end: u64) = FerruleSetRange;
         pub fn successor_count() -> u32 = LLVMGetNumSuccessors;
         pub fn successor(index: u32) -> Block<'c> = LLVMGetSuccessor;
         pub fn set_successor(index: u32, block: Block<'c>) = LLVMSetSuccessor;
@@ -275,6 +300,15 @@ impl<'c> Value<'c> {
 
     pub fn incoming(self) -> Vec<(Value<'c>, Block<'c>)> {
         (0..self.operand_count()).map(|index| (self.operand(index), self.incoming_block(index))).collect()
+    }
+
+    /// Names the threads with which an atomic operation is atomic. The empty name stands for all.
+    pub fn set_scope(self, name: &str) {
+        // SAFETY: live handles; the pointer and length are one string's.
+        unsafe {
+            let scope = LLVMGetSyncScopeID(self.context().raw(), name.as_ptr().cast(), name.len());
+            LLVMSetAtomicSyncScopeID(self.raw(), scope);
+        }
     }
 
     pub fn add_incoming(self, value: Value<'c>, block: Block<'c>) {

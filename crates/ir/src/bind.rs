@@ -42,7 +42,7 @@ macro_rules! handle {
             }
         }
 
-        impl $crate::ir::bind::Cross<*mut $pointee> for $name<'_> {
+        impl $crate::bind::Cross<*mut $pointee> for $name<'_> {
             fn into_raw(self) -> *mut $pointee {
                 self.raw()
             }
@@ -52,7 +52,7 @@ macro_rules! handle {
             }
         }
 
-        impl $crate::ir::bind::Cross<*mut $pointee> for Option<$name<'_>> {
+        impl $crate::bind::Cross<*mut $pointee> for Option<$name<'_>> {
             fn into_raw(self) -> *mut $pointee {
                 self.map_or(std::ptr::null_mut(), $name::raw)
             }
@@ -70,7 +70,7 @@ macro_rules! methods {
         = $function:ident $([$($extra:expr),*])?;)*) => {$(
         $(#[$doc])*
         $vis fn $name(self: $receiver, $($argument: $type),*) $(-> $result)? {
-            use $crate::ir::bind::Cross;
+            use $crate::bind::Cross;
             // SAFETY: the function takes only live handles and plain values, and keeps no pointer of ours.
             Cross::from_raw(unsafe { $function(self.raw(), $(Cross::into_raw($argument),)* $($($extra),*)?) })
         }

@@ -3,11 +3,11 @@
 //! inkwell owns contexts and modules. A handle is a pointer into one of them, and the rules of LLVM's own classes hold:
 //! don't use a handle after erasing what it names, and call a method only on the kind of value that it is for. Lists
 //! are returned as snapshots, so a pass may change the IR as it walks one.
-
-#![allow(dead_code)]
+//!
+//! The functions named `Ferrule...` are in the compiler's shim.
 
 #[macro_use]
-mod bind;
+pub mod bind;
 
 mod attributes;
 mod block;
@@ -21,7 +21,7 @@ pub use inkwell::llvm_sys::{
     LLVMIntPredicate as Predicate, LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMTypeKind as TypeKind,
 };
 
-pub use self::attributes::Place;
+pub use self::attributes::{Attribute, Place};
 pub use self::block::Block;
 pub use self::builder::Builder;
 pub use self::module::Module;
