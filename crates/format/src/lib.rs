@@ -3,6 +3,8 @@
 //! The library and the compiler agree on these definitions and on nothing else.
 
 pub mod abi;
+pub mod binary;
+pub mod cpu;
 pub mod features;
 pub mod printf;
 pub mod protocol;

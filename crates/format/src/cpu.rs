@@ -1,0 +1,72 @@
+//! How the CPU device calls a kernel.
+//!
+//! A kernel's image is a position-independent ELF object with no writable data. It defines an [`Entry`] under the
+//! kernel's symbol and a [`Descriptor`] under [`DESCRIPTOR`].
+
+use bytemuck::{Pod, Zeroable};
+
+pub const DESCRIPTOR: &str = "ferrule_descriptor";
+
+/// The sub-group sizes that a kernel may require.
+pub const SUB_GROUP_SIZES: [u32; 3] = [8, 16, 32];
+
+/// Runs some work-groups, one after another, with the launch's [block](crate::abi) of arguments.
+pub type Entry = unsafe extern "C" fn(block: *const u8, work: *const Work);
+
+/// A run of consecutive work-groups of a grid, which are numbered with x changing fastest.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Work {
+    /// Of the whole grid.
+    pub groups: [u32; 3],
+    pub local_size: [u32; 3],
+    /// The place in the grid of the first group to run.
+    pub first: [u32; 3],
+    /// How many to run: at least one.
+    pub count: u32,
+    /// Local memory, which each group uses in turn.
+    pub local: *mut u8,
+    /// [`Descriptor::private_bytes`] bytes, aligned to a page.
+    pub private: *mut u8,
+}
+
+/// What the device must know of a kernel's code.
+///
+/// The code runs a group as *packs* of work-items, each in the lanes of the processor's vectors.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Descriptor {
+    /// The bytes of private memory for each pack of a group: what lives across barriers.
+    pub private_each: u64,
+    /// The bytes of private memory that the packs of a group use in turn.
+    pub private_once: u64,
+    /// The most work-items in a pack.
+    pub lanes: u32,
+    /// The most instructions that a pack can run, or [`Descriptor::UNBOUNDED`].
+    pub cost: u32,
+}
+
+impl Descriptor {
+    /// The cost of a kernel that has loops.
+    pub const UNBOUNDED: u32 = u32::MAX;
+
+    /// The most packs in a group: each row begins a new one.
+    pub fn packs(&self, [x, y, z]: [u32; 3]) -> u64 {
+        u64::from(x.div_ceil(self.lanes)) * u64::from(y) * u64::from(z)
+    }
+
+    pub fn private_bytes(&self, local_size: [u32; 3]) -> u64 {
+        self.private_each.saturating_mul(self.packs(local_size)).saturating_add(self.private_once)
+    }
+}
+
+impl crate::CpuLevel {
+    /// The size of a vector register.
+    pub fn vector_bytes(self) -> u32 {
+        match self {
+            Self::V2 => 16,
+            Self::V3 => 32,
+            Self::V4 => 64,
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Loaded kernels, and how a grid's groups are spread over the cores.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use ferrule_format::abi::MAX_GROUP_SIZE;
+use ferrule_format::cpu::{DESCRIPTOR, Descriptor, Entry, Work};
+use ferrule_format::{KernelCode, Target};
+
+use super::image::Image;
+use super::pool::Team;
+use super::scratch::Scratch;
+use crate::clock;
+use crate::device::{Function, FunctionLimits, Grid};
+use crate::error::Result;
+
+/// Work that takes fewer nanoseconds than this is done sooner than another core could be brought to it.
+const WORTH_SHARING: f32 = 8000.0;
+
+/// A launch of fewer instructions than this costs less than handing it to another thread.
+const TINY: u64 = 20_000;
+
+/// What a group costs beside its packs, in instructions.
+const GROUP_COST: u64 = 8;
+
+/// Groups are limited in size so that one's private memory stays below this, if a single pack's does.
+const GROUP_PRIVATE: u64 = 1 << 30;
+
+pub struct Kernel {
+    _image: Image,
+    entry: Entry,
+    descriptor: Descriptor,
+    limits: FunctionLimits,
+    /// The nanoseconds that a work-item took in the last launch that was timed, as the bits of an `f32`.
+    pace: AtomicU32,
+}
+
+impl Function for Kernel {
+    fn limits(&self) -> FunctionLimits {
+        self.limits
+    }
+}
+
+impl Kernel {
+    pub fn load(code: &KernelCode, target: Target) -> Result<Self> {
+        let refuse = |reason| error!(CL_OUT_OF_RESOURCES, "the kernel's code can't be loaded: {reason}");
+        let image = Image::load(&code.image).map_err(refuse)?;
+        let entry = image.symbol(&code.symbol).map_err(refuse)?.as_ptr();
+        // SAFETY: the compiler gives this symbol to a function of that type.
+        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(entry) };
+        let descriptor = bytemuck::try_pod_read_unaligned::<Descriptor>(image.symbol(DESCRIPTOR).map_err(refuse)?);
+        let descriptor = descriptor.ok().filter(|descriptor| descriptor.lanes > 0);
+        let descriptor = descriptor.ok_or_else(|| refuse("its descriptor is malformed".into()))?;
+        let packs = GROUP_PRIVATE.checked_div(descriptor.private_each).unwrap_or(u64::MAX).max(1);
+        let limits = FunctionLimits {
+            max_group_size: (1 << packs.saturating_mul(descriptor.lanes.into()).min(MAX_GROUP_SIZE.into()).ilog2()),
+            max_launch_local: target.local_memory(),
+            private_size: code.private_size,
+        };
+        Ok(Self { _image: image, entry, descriptor, limits, pace: AtomicU32::new(f32::INFINITY.to_bits()) })
+    }
+
+    /// Whether the launch is certain to be over in microseconds, whatever its arguments.
+    pub fn is_tiny(&self, grid: Grid) -> bool {
+        let group = self.descriptor.packs(grid.local_size) * u64::from(self.descriptor.cost) + GROUP_COST;
+        group.saturating_mul(volume(grid.groups)) <= TINY
+    }
+
+    /// Runs a grid.
+    ///
+    /// # Safety
+    ///
+    /// `block` must hold the kernel's arguments, aligned as the ABI says, and all that it touches must be valid.
+    pub unsafe fn run(&self, grid: Grid, block: usize, team: Team<'_>) -> Result<()> {
+        let private = self.descriptor.private_bytes(grid.local_size) as usize;
+        let failure = OnceLock::new();
+        let run = |groups: Range<u64>| {
+            let ran = Scratch::with(self.limits.max_launch_local as usize, private, |scratch| {
+                for first in groups.clone().step_by(u32::MAX as usize) {
+                    // SAFETY: the image keeps the entry loaded, and the caller vouches for the rest.
+                    unsafe { scratch.call(self.entry, block as *const u8, work(grid, first..groups.end)) };
+                }
+            });
+            if let Err(error) = ran {
+                failure.get_or_init(|| error);
+            }
+        };
+        if self.is_tiny(grid) || volume(grid.groups) == 1 {
+            run(0..volume(grid.groups));
+        } else {
+            self.spread(grid, team, &run);
+        }
+        match failure.into_inner() {
+            Some(error) => {
+                bail!(CL_OUT_OF_RESOURCES, "a work-group can't have {private} bytes of private memory: {error}")
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Runs groups alone for as long as the rest seem not worth sharing. The last launch is only a hint of that,
+    /// because other arguments can make this one far longer, so the runs start small and each is timed.
+    fn spread(&self, grid: Grid, team: Team<'_>, run: &(dyn Fn(Range<u64>) + Sync)) {
+        let (groups, items) = (volume(grid.groups), volume(grid.local_size) as f32);
+        let mut pace = f32::from_bits(self.pace.load(Ordering::Relaxed));
+        let start = clock::now();
+        let mut done = 0;
+        while done < groups && pace * items * ((groups - done) as f32) < WORTH_SHARING {
+            let end = if done == 0 { groups.div_ceil(4 * team.size() as u64) } else { groups };
+            run(done..end);
+            done = end;
+            pace = (clock::now() - start) as f32 / (items * done as f32);
+        }
+        if done < groups {
+            let busy = team.share(done..groups, run);
+            pace = busy as f32 / (items * (groups - done) as f32);
+        }
+        self.pace.store(pace.to_bits(), Ordering::Relaxed);
+    }
+}
+
+fn volume(sizes: [u32; 3]) -> u64 {
+    sizes.into_iter().map(u64::from).product()
+}
+
+/// As many of `groups` as one call can take.
+fn work(grid: Grid, groups: Range<u64>) -> Work {
+    let [width, height, _] = grid.groups.map(u64::from);
+    let row = groups.start / width;
+    Work {
+        groups: grid.groups,
+        local_size: grid.local_size,
+        first: [groups.start % width, row % height, row / height].map(|place| place as u32),
+        count: (groups.end - groups.start).try_into().unwrap_or(u32::MAX),
+        local: std::ptr::null_mut(),
+        private: std::ptr::null_mut(),
+    }
+}
