@@ -1,0 +1,48 @@
+//! The environment in which a test finds the driver under test, and nothing else.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use ferrule_client::Platform;
+use ferrule_client::loader::{Vendors, offer_only};
+use tempfile::TempDir;
+
+pub struct Driver {
+    vendors: Vendors,
+    scratch: TempDir,
+}
+
+impl Driver {
+    pub fn new(library: &Path) -> Result<Self> {
+        ensure!(library.is_file(), "there is no {}: run `cargo xtask build`, or pass --library", library.display());
+        let scratch = tempfile::Builder::new().prefix("ferrule-conformance-").tempdir()?;
+        Ok(Self { vendors: offer_only(library, scratch.path())?, scratch })
+    }
+
+    /// A directory for one process's files.
+    pub fn scratch(&self) -> Result<TempDir> {
+        Ok(TempDir::new_in(&self.scratch)?)
+    }
+
+    pub fn offer(&self, device: &str, command: &mut Command) {
+        self.vendors.apply(command);
+        command.env("FERRULE_DEVICES", device).env("FERRULE_CACHE_DIR", self.scratch.path().join("cache"));
+    }
+
+    /// Fails without the device, where piglit would skip every test and report success.
+    pub fn describe(&self, device: &str) -> Result<String> {
+        let mut command = Command::new(std::env::current_exe()?);
+        self.offer(device, command.arg("probe"));
+        let output = command.output()?;
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
+        ensure!(output.status.success(), "the driver offers no {device} device: {}", text(&output.stderr));
+        Ok(text(&output.stdout))
+    }
+}
+
+pub fn print_device() -> Result<()> {
+    let platform = *Platform::all()?.first().context("the loader lists no platform")?;
+    println!("{} on {}", platform.default_device()?.name()?, platform.name()?);
+    Ok(())
+}

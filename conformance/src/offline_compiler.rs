@@ -1,0 +1,27 @@
+//! The program that the CTS calls, in its SPIR-V mode, to translate each OpenCL C source.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use ferrule_producers::Producer;
+
+#[derive(Args)]
+pub struct Options {
+    #[arg(long, value_parser = ["spir-v"])]
+    mode: String,
+    #[arg(long)]
+    source: PathBuf,
+    #[arg(long)]
+    output: PathBuf,
+    #[arg(long)]
+    cl_device_info: PathBuf,
+    #[arg(last = true)]
+    build_options: Vec<String>,
+}
+
+pub fn compile(options: &Options) -> Result<()> {
+    let source = fs::read_to_string(&options.source)?;
+    Ok(fs::write(&options.output, Producer::Translator15O2.compile(&source, &options.build_options.join(" "))?)?)
+}

@@ -1,0 +1,110 @@
+//! The one table of the suites' programs: where each is, its quick arguments, and how long its tests take.
+
+use wildmatch::WildMatch;
+
+use crate::suite::Kind;
+
+#[derive(Debug)]
+pub struct Program {
+    pub name: &'static str,
+    /// Selects several programs at once.
+    pub group: &'static str,
+    pub kind: Kind,
+    /// Within the suite's directory. For piglit, patterns of its tests' files.
+    pub path: &'static str,
+    pub arguments: &'static [&'static str],
+    /// Rough seconds for each test that no baseline has timed, by the first pattern that fits its name.
+    pub costs: &'static [(&'static str, f64)],
+}
+
+const HOST: &str = "host";
+const LANGUAGE: &str = "language";
+const SPIRV_MODE: &str = "spirv_mode";
+
+const fn program(group: &'static str, name: &'static str, path: &'static str) -> Program {
+    Program { name, group, kind: Kind::Cts, path, arguments: &[], costs: &[] }
+}
+
+pub static PROGRAMS: &[Program] = &[
+    program(HOST, "allocations", "allocations/test_allocations").with(&["single", "10%"]).costs(&[("buffer*", 30.0)]),
+    program(HOST, "allocations_multiple", "allocations/test_allocations")
+        .with(&["multiple", "10%"])
+        .costs(&[("buffer*", 30.0)]),
+    program(HOST, "api", "api/test_api").costs(&[("min_max_*", 2.0)]),
+    program(HOST, "basic", "basic/test_basic").costs(&[
+        ("async_*", 10.0),
+        ("vload_*", 10.0),
+        ("vstore_*", 10.0),
+        ("vector_*", 10.0),
+        ("progvar_*", 10.0),
+        ("*", 0.5),
+    ]),
+    program(HOST, "buffers", "buffers/test_buffers"),
+    program(HOST, "compiler", "compiler/test_compiler").costs(&[("large_*", 10.0), ("multi*", 10.0)]),
+    program(HOST, "computeinfo", "computeinfo/test_computeinfo"),
+    program(HOST, "contractions", "contractions/test_contractions"),
+    program(HOST, "device_timer", "device_timer/test_device_timer").costs(&[("device_and_host_timers", 5.0)]),
+    program(HOST, "events", "events/test_events").costs(&[("*", 1.0)]),
+    program(HOST, "mem_host_flags", "mem_host_flags/test_mem_host_flags"),
+    program(HOST, "multiples", "multiple_device_context/test_multiples"),
+    program(HOST, "non_uniform_work_group", "non_uniform_work_group/test_non_uniform_work_group").costs(&[("*", 5.0)]),
+    program(HOST, "profiling", "profiling/test_profiling"),
+    program(HOST, "svm", "SVM/test_svm").costs(&[("*", 1.0)]),
+    program(HOST, "thread_dimensions", "thread_dimensions/test_thread_dimensions")
+        .with(&["-w"])
+        .costs(&[("quick_*", 20.0)]),
+    program(HOST, "piglit_api", "bin/cl-api-*").of(Kind::Piglit),
+    program(HOST, "piglit_custom", "bin/cl-custom-*").of(Kind::Piglit),
+    program(LANGUAGE, "atomics", "atomics/test_atomics").costs(&[("*", 2.0)]),
+    program(LANGUAGE, "bruteforce", "math_brute_force/test_bruteforce").with(&["-w", "-[256]"]).costs(&[("*", 5.0)]),
+    program(LANGUAGE, "c11_atomics", "c11_atomics/test_c11_atomics").costs(&[("svm_*", 0.2), ("*", 40.0)]),
+    program(LANGUAGE, "commonfns", "commonfns/test_commonfns").costs(&[("*", 1.0)]),
+    program(LANGUAGE, "conversions", "conversions/test_conversions")
+        .of(Kind::CtsConversions)
+        .with(&["-w"])
+        .costs(&[("*", 4.0)]),
+    program(LANGUAGE, "generic_address_space", "generic_address_space/test_generic_address_space"),
+    program(LANGUAGE, "geometrics", "geometrics/test_geometrics").costs(&[("*", 1.0)]),
+    program(LANGUAGE, "half", "half/test_half").with(&["-w"]).costs(&[("*", 10.0)]),
+    program(LANGUAGE, "integer_ops", "integer_ops/test_integer_ops").with(&["-w"]).costs(&[
+        ("vector_scalar", 30.0),
+        ("quick_*", 3.0),
+        ("integer_*", 3.0),
+        ("unary_*", 3.0),
+        ("extended_*", 3.0),
+    ]),
+    program(LANGUAGE, "printf", "printf/test_printf"),
+    program(LANGUAGE, "relationals", "relationals/test_relationals").costs(&[("shuffle_*", 20.0), ("*", 2.0)]),
+    program(LANGUAGE, "select", "select/test_select").with(&["-w"]).costs(&[("*", 3.0)]),
+    program(LANGUAGE, "spirv_new", "spirv_new/test_spirv_new"),
+    program(LANGUAGE, "subgroups", "subgroups/test_subgroups").costs(&[("*", 15.0)]),
+    program(LANGUAGE, "vectors", "vectors/test_vectors").with(&["-w"]).costs(&[("*", 5.0)]),
+    program(LANGUAGE, "workgroups", "workgroups/test_workgroups").costs(&[("*", 2.0)]),
+    program(LANGUAGE, "piglit_program", "bin/cl-program-* tests/cl/program/* generated_tests/cl/*").of(Kind::Piglit),
+    program(SPIRV_MODE, "atomics_spirv", "atomics/test_atomics").of(Kind::CtsSpirv).costs(&[("*", 10.0)]),
+    program(SPIRV_MODE, "basic_spirv", "basic/test_basic").of(Kind::CtsSpirv).costs(&[("*", 10.0)]),
+    program(SPIRV_MODE, "subgroups_spirv", "subgroups/test_subgroups").of(Kind::CtsSpirv).costs(&[("*", 30.0)]),
+];
+
+impl Program {
+    const fn of(self, kind: Kind) -> Self {
+        Self { kind, ..self }
+    }
+
+    const fn with(self, arguments: &'static [&'static str]) -> Self {
+        Self { arguments, ..self }
+    }
+
+    const fn costs(self, costs: &'static [(&'static str, f64)]) -> Self {
+        Self { costs, ..self }
+    }
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        PROGRAMS.iter().find(|program| program.name == name)
+    }
+
+    pub fn cost(&self, test: &str) -> f64 {
+        let fitting = self.costs.iter().find(|(pattern, _)| WildMatch::new(pattern).matches(test));
+        fitting.map_or(0.2, |&(_, seconds)| seconds)
+    }
+}
