@@ -5,7 +5,7 @@ use std::process::Command;
 use std::{env, fs};
 
 const LLVM_COMPONENTS: &str = "nvptxcodegen x86codegen x86asmparser passes linker option irreader bitwriter coverage \
-                               frontenddriver frontendhlsl frontendopenmp windowsdriver plugins";
+                               frontenddriver frontendhlsl frontendopenmp windowsdriver plugins executionengine";
 const CLANG_LIBRARIES: &str = "CodeGen Frontend Driver Options Serialization Parse Sema Analysis \
                                AnalysisLifetimeSafety APINotes Edit ASTMatchers AST Lex Basic Support";
 

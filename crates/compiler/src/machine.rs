@@ -1,5 +1,7 @@
 //! LLVM's target machines, which optimise and emit code.
 
+use std::cell::RefCell;
+use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Once;
 
 use ferrule_format::{CpuLevel, Target};
@@ -8,7 +10,9 @@ use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{self, CodeModel, FileType, RelocMode, TargetMachine, TargetTriple};
 
-use crate::error::{Result, internal};
+use crate::error::{Result, internal, rejected};
+use crate::gpu::versions;
+use crate::llvm;
 
 pub const DIALECT_TRIPLE: &str = "nvptx64-nvidia-nvcl";
 
@@ -27,18 +31,32 @@ unsafe extern "C" {
 pub struct Machine(TargetMachine);
 
 impl Machine {
-    pub fn new(target: Target) -> Result<Self> {
+    /// Machines are kept for good: each takes long to set up, and a worker sees only a few.
+    pub fn of(target: Target) -> Result<&'static Self> {
+        thread_local! {
+            static MADE: RefCell<HashMap<Target, &'static Machine>> = RefCell::default();
+        }
+        MADE.with_borrow_mut(|made| match made.entry(target) {
+            Entry::Occupied(entry) => Ok(*entry.get()),
+            Entry::Vacant(entry) => Ok(*entry.insert(Box::leak(Box::new(Self::new(target)?)))),
+        })
+    }
+
+    fn new(target: Target) -> Result<Self> {
         static NVPTX: Once = Once::new();
         static X86: Once = Once::new();
         let (triple, processor, features) = match target {
-            Target::Cuda { .. } => {
+            Target::Cuda { arch, cuda, .. } => {
                 NVPTX.call_once(|| {
                     LLVMInitializeNVPTXTargetInfo();
                     LLVMInitializeNVPTXTarget();
                     LLVMInitializeNVPTXTargetMC();
                     LLVMInitializeNVPTXAsmPrinter();
                 });
-                ("nvptx64-nvidia-cuda", "sm_90", "+ptx80")
+                let processor = versions::processor(arch).ok_or_else(|| rejected!("the GPU is older than Volta"))?;
+                let features =
+                    versions::features(cuda).ok_or_else(|| rejected!("the driver is older than CUDA 11.7"))?;
+                ("nvptx64-nvidia-cuda", processor, features)
             }
             Target::Cpu { level } => {
                 X86.call_once(|| {
@@ -53,14 +71,14 @@ impl Machine {
                     CpuLevel::V3 => "x86-64-v3",
                     CpuLevel::V4 => "x86-64-v4",
                 };
-                ("x86_64-unknown-linux-gnu", processor, "")
+                ("x86_64-unknown-linux-gnu", processor.to_owned(), String::new())
             }
         };
         let triple = TargetTriple::create(triple);
         let target = targets::Target::from_triple(&triple).map_err(|error| internal!("{error}"))?;
         let level = OptimizationLevel::Aggressive;
         let machine =
-            target.create_target_machine(&triple, processor, features, level, RelocMode::PIC, CodeModel::Small);
+            target.create_target_machine(&triple, &processor, &features, level, RelocMode::PIC, CodeModel::Small);
         machine.map(Self).ok_or_else(|| internal!("LLVM has no target {processor}"))
     }
 
@@ -77,6 +95,7 @@ impl Machine {
 
     pub fn emit(&self, module: &Module, file: FileType) -> Result<Vec<u8>> {
         let buffer = self.0.write_to_memory_buffer(module, file).map_err(|error| internal!("{error}"))?;
+        llvm::check(true)?;
         Ok(buffer.as_slice().to_vec())
     }
 }

@@ -1,15 +1,36 @@
 //! `ferrule-compiler`: a pure function from requests to replies, and the only program of Ferrule that links LLVM.
-#![allow(dead_code, unused_imports, unused_macros)]
 
+mod back;
+mod by_hand;
 mod cpu;
 mod error;
+mod front;
+mod gpu;
+mod llvm;
 mod machine;
 mod passes;
 mod unit;
+mod worker;
 
+use std::env;
+use std::process::ExitCode;
+
+use ferrule_format::wire;
 use ferrule_ir as ir;
 
-fn main() {
-    let target = ferrule_format::Target::Cpu { level: ferrule_format::CpuLevel::V3 };
-    machine::Machine::new(target).expect("LLVM is linked");
+fn main() -> ExitCode {
+    let arguments: Vec<_> = env::args_os().skip(1).collect();
+    let outcome = if arguments.is_empty() {
+        let mut worker = worker::Worker::default();
+        wire::serve(|request| worker.answer(request)).map_err(Into::into)
+    } else {
+        by_hand::run(&arguments)
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("{}", error.to_string().trim_end());
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
 }

@@ -30,10 +30,6 @@ impl<'c> Unit<'c> {
         self.kernel.context()
     }
 
-    pub fn run(&mut self, passes: &[Pass]) -> Result<()> {
-        passes.iter().try_for_each(|pass| pass(self))
-    }
-
     /// Runs LLVM's passes, written as for `opt -passes`.
     pub fn run_llvm(&self, pipeline: &str) -> Result<()> {
         self.machine.run(&self.owner, pipeline)

@@ -51,9 +51,13 @@ impl<'c> Context<'c> {
 
     /// A metadata node of constants, strings and other nodes.
     pub fn node(self, operands: &[Value<'c>]) -> Value<'c> {
+        self.wrap(self.plain_node(operands))
+    }
+
+    fn plain_node(self, operands: &[Value<'c>]) -> Metadata<'c> {
         let operands: Vec<_> = operands.iter().map(|operand| operand.as_metadata()).collect();
         // SAFETY: the pointer and count are one slice's.
-        self.wrap(Cross::from_raw(unsafe { LLVMMDNodeInContext2(self.raw(), array(&operands), operands.len()) }))
+        Cross::from_raw(unsafe { LLVMMDNodeInContext2(self.raw(), array(&operands), operands.len()) })
     }
 
     /// A metadata string.
@@ -155,6 +159,8 @@ impl<'c> Value<'c> {
         fn node_length() -> u32 = LLVMGetMDNodeNumOperands;
     }
 
+    classes! { wraps_value = LLVMIsAValueAsMetadata; }
+
     /// The node that an instruction or a global has under this name.
     pub fn metadata(self, name: &str) -> Option<Value<'c>> {
         let kind = self.context().metadata_kind(name);
@@ -177,8 +183,17 @@ impl<'c> Value<'c> {
         let kind = self.context().metadata_kind(name);
         match node {
             _ if self.is_instruction() => self.set_instruction_metadata(kind, node),
+            // As a value, a node of one constant is just that constant.
+            Some(node) if node.wraps_value() => self.set_global_metadata(kind, self.context().plain_node(&[node])),
             Some(node) => self.set_global_metadata(kind, node.as_metadata()),
             None => self.erase_global_metadata(kind),
+        }
+    }
+
+    /// Says that a plain load reads memory that does not change while the kernel runs.
+    pub fn mark_invariant(self) {
+        if !self.is_volatile() && !self.is_atomic() {
+            self.set_metadata("invariant.load", Some(self.context().node(&[])));
         }
     }
 

@@ -1,3 +1,18 @@
 //! The passes that both devices share.
 
+pub mod choose_precision;
+pub mod copy_structures;
+pub mod describe_memory;
+pub mod describe_work_items;
+pub mod fold_constant_space;
+pub mod inline;
+pub mod isolate;
+pub mod link_builtins;
+pub mod lower_arguments;
+pub mod lower_local_variables;
+pub mod lower_program_variables;
+pub mod narrow_ids;
+pub mod pointers;
 pub mod primitives;
+pub mod settle_floats;
+pub mod simplify;

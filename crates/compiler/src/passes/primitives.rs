@@ -1,8 +1,8 @@
 //! The functions that builtins and shared passes call, and that each device lowers in its own way.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use crate::ir::{Builder, Module, Type, Value, space};
+use crate::ir::{Builder, Module, Place, Type, Value, space};
 
 /// What every primitive's name starts with.
 pub const PREFIX: &str = "__ferrule_";
@@ -14,6 +14,8 @@ pub const LOCAL_MEMORY: &str = "__ferrule_local_memory";
 pub const LOCAL_ID: &str = "__ferrule_local_id";
 pub const LOCAL_SIZE: &str = "__ferrule_local_size";
 pub const GRID_GROUP: &str = "__ferrule_grid_group";
+/// `ulong (uint dimension)`: the work-item's place in its grid, `grid_group * local_size + local_id`.
+pub const GRID_ID: &str = "__ferrule_grid_id";
 /// `void ()`.
 pub const BARRIER: &str = "__ferrule_barrier";
 
@@ -33,8 +35,28 @@ pub fn coordinate<'c>(builder: &Builder<'c>, name: &str, dimension: u32) -> Valu
 
 fn call_pure<'c>(builder: &Builder<'c>, name: &str, result: Type<'c>, arguments: &[Value<'c>]) -> Value<'c> {
     let call = builder.call_named(name, result, arguments);
-    call.called().mark_pure();
+    mark_constant(call.called());
     call
+}
+
+/// Says that a primitive has one value throughout a work-item, and can be asked for anywhere.
+pub fn mark_constant(primitive: Value) {
+    primitive.mark_pure();
+    primitive.add_attribute(Place::Function, "speculatable", 0);
+    primitive.calls().into_iter().for_each(|call| call.remove_attribute(Place::Function, "convergent"));
+}
+
+/// Deletes a variable, and has each function that used it compute its address on entry.
+pub fn replace_variable<'c>(variable: Value<'c>, address: impl Fn(&Builder<'c>) -> Value<'c>) {
+    variable.expand_constant_users();
+    let mut addresses = HashMap::new();
+    for user in variable.users().into_iter().filter(|user| user.is_instruction()) {
+        let function = user.function();
+        let address = addresses.entry(function).or_insert_with(|| address(&Builder::before(function.entry().start())));
+        user.replace_operand(variable, *address);
+    }
+    variable.replace_uses(variable.ty().poison());
+    variable.delete_variable();
 }
 
 /// The dimension that a call of [`LOCAL_ID`], [`LOCAL_SIZE`] or [`GRID_GROUP`] asks for.

@@ -1,0 +1,18 @@
+//! Names the symbols, and prints PTX.
+
+use inkwell::targets::FileType;
+
+use crate::error::Result;
+use crate::unit::Unit;
+
+pub fn run(unit: &mut Unit) -> Result<()> {
+    // A program's names may be anything in SPIR-V, and only the kernel's is of use, to profilers.
+    let module = unit.module();
+    let globals = module.definitions().into_iter().chain(module.variables());
+    globals.enumerate().for_each(|(index, global)| global.set_name(&format!("g{index}_")));
+    let plain = unit.info.name.chars().take(200).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
+    unit.code.symbol = "cl_".chars().chain(plain).collect();
+    unit.kernel.set_name(&unit.code.symbol);
+    unit.code.image = unit.machine.emit(&unit.owner, FileType::Assembly)?;
+    Ok(())
+}

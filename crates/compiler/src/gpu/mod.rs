@@ -1,0 +1,13 @@
+//! The GPU's back end, which ends in PTX.
+
+mod build_entry;
+mod emit;
+mod lower_work_items;
+mod optimize;
+mod scope_atomics;
+pub mod versions;
+
+use crate::unit::Pass;
+
+/// From one work-item's code to a CUDA kernel.
+pub const PASSES: &[Pass] = &[lower_work_items::run, build_entry::run, optimize::run, scope_atomics::run, emit::run];

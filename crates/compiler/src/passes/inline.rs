@@ -1,0 +1,24 @@
+//! Inlines everything but recursion, and `noinline` functions that don't depend on the work-item.
+
+use super::primitives;
+use crate::error::Result;
+use crate::ir::Place;
+use crate::unit::Unit;
+
+pub fn run(unit: &mut Unit) -> Result<()> {
+    let module = unit.module();
+    let special = module.functions().into_iter().filter(|function| {
+        let name = function.name();
+        function.is_declaration() && (name.starts_with(primitives::PREFIX) || name == "printf")
+    });
+    for function in primitives::callers(module, &special.flat_map(|function| function.calls()).collect::<Vec<_>>()) {
+        function.remove_attribute(Place::Function, "noinline");
+    }
+    for function in module.definitions().into_iter().filter(|&function| function != unit.kernel) {
+        if !function.has_attribute(Place::Function, "noinline") {
+            function.add_attribute(Place::Function, "alwaysinline", 0);
+            function.calls().into_iter().for_each(|call| call.remove_attribute(Place::Function, "noinline"));
+        }
+    }
+    unit.run_llvm("always-inline,globaldce,function(sroa,early-cse,simplifycfg)")
+}

@@ -1,0 +1,50 @@
+//! Links the pieces of the builtin library that the kernel needs.
+
+use ferrule_format::{CpuLevel, Target};
+
+use super::primitives;
+use crate::error::{Result, internal};
+use crate::front::variables;
+use crate::ir::{Linkage, Module, Value};
+use crate::llvm;
+use crate::unit::Unit;
+
+/// `uint ()`: a GPU's compute capability, or a CPU's level.
+const ARCHITECTURE: &str = "__ferrule_architecture";
+
+/// Whether a pass or LLVM gives this declaration its meaning.
+pub fn is_lowered(global: Value) -> bool {
+    let name = global.name();
+    match global.is_function() {
+        true => global.is_intrinsic() || name == "printf" || name.starts_with(primitives::PREFIX),
+        false => variables::offset(global).is_some(),
+    }
+}
+
+fn globals(module: Module) -> impl Iterator<Item = Value> {
+    module.functions().into_iter().chain(module.variables())
+}
+
+pub fn run(unit: &mut Unit) -> Result<()> {
+    let (module, family) = (unit.module(), unit.target.family());
+    let wanted = || globals(module).filter(|global| global.is_declaration() && global.is_used());
+    // The linker replaces declarations, so they are looked for anew after each piece.
+    while let Some(piece) = wanted().find_map(|global| ferrule_builtins::find(family, &global.name())) {
+        llvm::link_needed(&unit.owner, llvm::read_lazily(unit.owner.get_context(), piece)?)?;
+    }
+    if let Some(missing) = wanted().find(|&global| !is_lowered(global)) {
+        return Err(internal!("the builtin library has no '{}'", missing.name()));
+    }
+    for global in globals(module).filter(|&global| !global.is_declaration() && global != unit.kernel) {
+        global.set_linkage(Linkage::LLVMInternalLinkage);
+    }
+
+    let architecture = match unit.target {
+        Target::Cuda { arch, .. } => arch,
+        Target::Cpu { level: CpuLevel::V2 } => 2,
+        Target::Cpu { level: CpuLevel::V3 } => 3,
+        Target::Cpu { level: CpuLevel::V4 } => 4,
+    };
+    module.calls_of(ARCHITECTURE).into_iter().for_each(|call| call.replace(unit.context().i32(architecture)));
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! Decides every floating-point operation, and drops the flags that would let a later pass decide otherwise.
+//!
+//! From here on optimisation changes no result, so all code made for one kernel computes the same bits.
+
+use ferrule_format::{CpuLevel, Family, Target};
+use inkwell::llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathApproxFunc};
+
+use crate::error::Result;
+use crate::ir::{Builder, Opcode, Value};
+use crate::unit::Unit;
+
+pub fn run(unit: &mut Unit) -> Result<()> {
+    let has_fma = unit.target != Target::Cpu { level: CpuLevel::V2 };
+    let on_gpu = unit.target.family() == Family::Cuda;
+    let mut fused = std::collections::HashSet::new();
+    for instruction in unit.module().instructions() {
+        match instruction.opcode() {
+            Some(Opcode::LLVMFAdd | Opcode::LLVMFSub) if has_fma => fused.extend(contract(instruction)),
+            Some(Opcode::LLVMFDiv) if on_gpu => approximate_division(instruction),
+            Some(Opcode::LLVMCall) if instruction.callee().is_some_and(|f| f.name().starts_with("llvm.fmuladd.")) => {
+                let (builder, [a, b, c]) = (Builder::before(instruction), [0, 1, 2].map(|i| instruction.operand(i)));
+                instruction.replace(match has_fma && (on_gpu || a.ty().scalar() != unit.context().half()) {
+                    true => builder.intrinsic("llvm.fma", &[a.ty()], &[a, b, c]),
+                    false => builder.binary(Opcode::LLVMFAdd, builder.binary(Opcode::LLVMFMul, a, b), c),
+                });
+            }
+            _ => {}
+        }
+    }
+    for instruction in unit.module().instructions() {
+        if fused.contains(&instruction) && !instruction.is_used() {
+            instruction.erase();
+        } else if instruction.takes_fast_math() {
+            instruction.clear_fast_math();
+            instruction.set_metadata("fpmath", None);
+        }
+    }
+    Ok(())
+}
+
+fn may_contract(value: Value) -> bool {
+    value.takes_fast_math() && value.fast_math() & LLVMFastMathAllowContract != 0
+}
+
+/// Fuses a sum with a product that it uses, and returns the product.
+///
+/// Only a product that is used for nothing but sums is fused, since it then need not be computed. Code that keeps the
+/// rounded product, as to recover its error, gets that product in its sums too.
+fn contract(sum: Value) -> Option<Value> {
+    let is_sum = |user: &Value| {
+        (user.is(Opcode::LLVMFAdd) || user.is(Opcode::LLVMFSub))
+            && may_contract(*user)
+            && user.operand(0) != user.operand(1)
+    };
+    let fusible = |value: Value| value.is(Opcode::LLVMFMul) && may_contract(value) && value.users().iter().all(is_sum);
+    let side =
+        (0..2).filter(|&side| fusible(sum.operand(side))).min_by_key(|&side| !sum.operand(side).has_one_use())?;
+    let (builder, product) = (Builder::before(sum), sum.operand(side));
+    let mut operands = [product.operand(0), product.operand(1), sum.operand(1 - side)];
+    if sum.is(Opcode::LLVMFSub) {
+        let negated = if side == 0 { 2 } else { 0 };
+        operands[negated] = builder.negate_float(operands[negated]);
+    }
+    sum.replace(builder.intrinsic("llvm.fma", &[sum.ty()], &operands));
+    Some(product)
+}
+
+/// OpenCL allows 2.5 ulp, which `!fpmath` records; `div.full` has 2. Relaxed math also narrows the range.
+fn approximate_division(division: Value) {
+    let name = match division.metadata("fpmath") {
+        _ if division.ty() != division.context().float() => return,
+        _ if division.fast_math() & LLVMFastMathApproxFunc != 0 => "llvm.nvvm.div.approx.ftz.f",
+        Some(_) => "llvm.nvvm.div.full",
+        None => return,
+    };
+    division.replace(Builder::before(division).intrinsic(name, &[], &division.operands()));
+}

@@ -1,0 +1,47 @@
+//! Optimises one work-item's code, short of vectorising and of unrolling loops in part.
+//!
+//! LLVM's own `-O3` spends most of its time on what kernels don't have: calls, globals, library functions.
+
+use ferrule_format::Family;
+
+use crate::error::Result;
+use crate::llvm;
+use crate::unit::Unit;
+
+pub const COMBINE: &str = "instcombine<no-verify-fixpoint>";
+pub const HOIST: &str = "loop-mssa(licm<allowspeculation>)";
+
+pub fn run(unit: &mut Unit) -> Result<()> {
+    let on_gpu = unit.target.family() == Family::Cuda;
+    // A GPU's registers cannot be indexed, and its branches cost more than its instruction cache does.
+    llvm::set_option(c"unroll-threshold", on_gpu.then_some(c"600"));
+    llvm::set_option(c"pragma-unroll-threshold", on_gpu.then_some(c"131072"));
+    // Its only vectors are those that fit a register.
+    let lanes = if on_gpu { "scalarizer<min-bits=32>,infer-address-spaces," } else { "" };
+    let mut passes = format!("{COMBINE},simplifycfg,");
+    if has_loops(unit) {
+        passes += &format!(
+            "reassociate,loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,\
+             licm<allowspeculation>,simple-loop-unswitch<no-nontrivial;trivial>),simplifycfg,{COMBINE},\
+             loop(indvars,loop-deletion,loop-unroll-full),sroa,{lanes}gvn,sccp,{COMBINE},{HOIST},"
+        );
+    } else {
+        passes += &format!("sroa,{lanes}gvn,");
+    }
+    passes += &format!(
+        "correlated-propagation,memcpyopt,dse,adce,simplifycfg<switch-range-to-icmp;hoist-common-insts>,{COMBINE}"
+    );
+    let result = unit.run_llvm(&format!("function({passes}),globaldce"));
+    llvm::set_option(c"unroll-threshold", None);
+    result
+}
+
+pub fn has_loops(unit: &Unit) -> bool {
+    unit.module().definitions().into_iter().any(|function| {
+        let mut earlier = std::collections::HashSet::new();
+        function.entry().reverse_post_order().into_iter().any(|block| {
+            earlier.insert(block);
+            block.successors().iter().any(|next| earlier.contains(next))
+        })
+    })
+}
