@@ -14,11 +14,11 @@ use crate::{cpu, gpu, ir, llvm};
 /// To one optimised function that computes, to the bit, what the kernel will.
 const SETTLE: &[Pass] = &[
     isolate::run,
-    copy_structures::run,
     choose_precision::run,
     link_builtins::run,
     inline::run,
     printf,
+    copy_structures::run,
     fold_constant_space::run,
     describe_work_items::run,
     narrow_ids::run,

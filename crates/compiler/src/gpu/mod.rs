@@ -6,8 +6,10 @@ mod lower_work_items;
 mod optimize;
 mod scope_atomics;
 pub mod versions;
+mod widen_copies;
 
 use crate::unit::Pass;
 
 /// From one work-item's code to a CUDA kernel.
-pub const PASSES: &[Pass] = &[lower_work_items::run, build_entry::run, optimize::run, scope_atomics::run, emit::run];
+pub const PASSES: &[Pass] =
+    &[lower_work_items::run, build_entry::run, widen_copies::run, optimize::run, scope_atomics::run, emit::run];

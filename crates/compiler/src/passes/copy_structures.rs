@@ -1,8 +1,8 @@
-//! Gives the kernel a private copy of each structure that it takes by value, and leaves the argument read-only.
-//!
-//! LLVM drops the copies that are never written, so that those structures are read where they lie in the block.
+//! Makes the structures that a kernel takes by value read-only, so that they can be read where they lie in the block.
+//! A kernel that changes one gets a private copy.
 
 use super::lower_arguments::BLOCK_ALIGN;
+use super::pointers;
 use crate::error::Result;
 use crate::ir::{Builder, Place};
 use crate::unit::Unit;
@@ -15,10 +15,12 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         let Some(structure) = kernel.attribute(place, "byval") else { continue };
         let (size, align) = argument.kind.slot();
         let (size, align, block_align) = (size as u64, align as u32, BLOCK_ALIGN.min(align as u32));
-        let copy = builder.alloca(structure.ty());
-        copy.set_alignment(align);
-        parameter.replace_uses(copy);
-        builder.copy(copy, align, parameter, block_align, unit.context().i64(size));
+        if align > block_align || !pointers::uses(parameter).only_reads() {
+            let copy = builder.alloca(structure.ty());
+            copy.set_alignment(align);
+            parameter.replace_uses(copy);
+            builder.copy(copy, align, parameter, block_align, unit.context().i64(size));
+        }
 
         kernel.remove_attribute(place, "byval");
         for (name, value) in

@@ -16,9 +16,17 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         // Later passes change the kernel's parameters, which its callers must not see.
         unit.kernel.replace_uses(unit.kernel.clone_function());
     }
+    let own_body = format!("{KERNEL_BODY}{}", unit.info.name);
     for function in unit.module().definitions() {
         if function.convention() == KERNEL_CONVENTION || function.name().starts_with(KERNEL_BODY) {
             function.remove_attribute(Place::Function, "noinline");
+        }
+        if let ([call], true) = (&function.calls()[..], function.name() == own_body) {
+            // The structures that the kernel hands to its own body are copies already.
+            for index in 0..function.parameter_count() {
+                function.remove_attribute(Place::Parameter(index), "byval");
+                call.remove_attribute(Place::Parameter(index), "byval");
+            }
         }
         // OpenCL C forbids recursion, but NVIDIA's compiler does not.
         function.remove_attribute(Place::Function, "norecurse");
