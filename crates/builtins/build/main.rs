@@ -21,7 +21,6 @@ const DEVICES: [&str; 2] = ["FERRULE_CUDA", "FERRULE_CPU"];
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=cl");
-    println!("cargo::rerun-if-changed={}", unit::LIBCLC);
     let out = PathBuf::from(env::var("OUT_DIR")?);
     // OUT_DIR is PROFILE/build/PACKAGE/out. The pieces are the same in every profile, so all share one cache.
     let cache = Cache::open(out.ancestors().nth(4).context("OUT_DIR is not in a target directory")?.join("builtins"))?;
@@ -29,15 +28,10 @@ fn main() -> Result<()> {
 
     let mut sources = Vec::new();
     list_sources(Path::new("cl"), &mut sources)?;
-    let (libclc, own) = thread::scope(|scope| {
-        let libclc = scope.spawn(|| unit::libclc(&cache));
-        let own = compile_all(&sources, &cache);
-        (libclc.join().expect("splitting libclc panicked"), own)
-    });
-    let (libclc, own) = (libclc?, own?);
+    let compiled = compile_all(&sources, &cache)?;
 
     let mut symbols: BTreeMap<&str, [&[u8]; 2]> = BTreeMap::new();
-    for (source, devices) in &own {
+    for (source, devices) in &compiled {
         for (column, pieces) in devices.iter().enumerate() {
             for (symbol, bitcode) in pieces.iter().flat_map(Piece::definitions) {
                 let slot = &mut symbols.entry(symbol).or_default()[column];
@@ -45,9 +39,6 @@ fn main() -> Result<()> {
                 *slot = bitcode;
             }
         }
-    }
-    for (symbol, bitcode) in libclc.iter().flat_map(Piece::definitions) {
-        symbols.entry(symbol).or_insert([bitcode; 2]);
     }
     write_tables(&symbols, &out)
 }

@@ -30,14 +30,13 @@ pub fn initialize() {
     Target::initialize_nvptx(&InitializationConfig::default());
 }
 
-/// The pieces that define the `wanted` symbols of a module.
-pub fn split(bitcode: &[u8], wanted: impl Fn(&str) -> bool) -> Result<Vec<Piece>> {
+pub fn split(bitcode: &[u8]) -> Result<Vec<Piece>> {
     let context = Context::create();
     let buffer = MemoryBuffer::create_from_memory_range_copy(bitcode, "builtins");
     let module = Module::parse_bitcode_from_buffer(&buffer, &context).map_err(|error| anyhow!("{error}"))?;
     // Both devices use the code, at whatever level of their hardware.
     for function in module.get_functions() {
-        for key in ["target-cpu", "target-features", "frame-pointer", "stack-protector-buffer-size"] {
+        for key in ["target-cpu", "target-features", "stack-protector-buffer-size"] {
             function.remove_string_attribute(AttributeLoc::Function, key);
         }
     }
@@ -47,9 +46,7 @@ pub fn split(bitcode: &[u8], wanted: impl Fn(&str) -> bool) -> Result<Vec<Piece>
     for (symbol, value) in exports(&module) {
         // The sources make a function weak only to keep clang from copying it into its callers.
         value.set_linkage(Linkage::External);
-        if wanted(&symbol) {
-            groups.entry(mangling::split(&symbol).0.to_owned()).or_default().push(symbol);
-        }
+        groups.entry(mangling::split(&symbol).0.to_owned()).or_default().push(symbol);
     }
 
     let triple = module.get_triple();

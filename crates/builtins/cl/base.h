@@ -17,3 +17,10 @@
 #define SLOW_PATH __attribute__((overloadable, noinline, cold))
 // A part of other functions, which leaves no trace.
 #define INLINE static inline __attribute__((overloadable, always_inline))
+
+// An LLVM intrinsic for which clang has no builtin.
+#define INTRINSIC(name) __asm__(name) __attribute__((const))
+
+#define UNLIKELY(condition) __builtin_expect(condition, 0)
+
+#include "generic.h"

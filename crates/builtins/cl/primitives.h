@@ -23,6 +23,8 @@ __attribute__((const)) uint __ferrule_local_id(uint dimension);
 __attribute__((const)) uint __ferrule_local_size(uint dimension);
 // The work-group's place within its grid.
 __attribute__((const)) uint __ferrule_grid_group(uint dimension);
+// The work-item's place within its grid: grid_group * local_size + local_id.
+__attribute__((const)) ulong __ferrule_grid_id(uint dimension);
 
 // Waits for the work-group, and orders its accesses to all memory.
 void __ferrule_barrier(void);
@@ -31,11 +33,15 @@ void __ferrule_barrier(void);
 __attribute__((const)) uint __ferrule_architecture(void);
 
 #ifdef FERRULE_CPU
-// Work-items fill the lanes of sub-groups in linear order. The width is a power of two, at most 32.
-__attribute__((const)) uint __ferrule_sub_group_width(void);
-// The `value` of another lane. That of a lane which is not here is arbitrary.
+// The address space that a generic pointer points into: 0 for private, 1 for global, 3 for local.
+__attribute__((const)) uint __ferrule_space(const void *pointer);
+
+// Work-items fill the lanes of sub-groups in linear order. There are at most 32 lanes, and a power of two.
+uint __ferrule_sub_group_size(void);
+uint __ferrule_lane(void);
+// The `value` of another lane, counted modulo the size. That of a lane which is not active is arbitrary.
 uint __ferrule_shuffle(uint value, uint lane);
-// A bit for each lane that is here with a true `predicate`.
-uint __ferrule_ballot(bool predicate);
+// A bit for each active lane whose `predicate` is not zero.
+uint __ferrule_ballot(uint predicate);
 void __ferrule_sub_group_barrier(void);
 #endif

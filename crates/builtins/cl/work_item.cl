@@ -5,14 +5,13 @@
 #define LAUNCH (*__ferrule_launch())
 
 // Each dimension is spelled out, so that the compiler's passes see literal dimensions and constant offsets.
-#define BY_DIMENSION(name, value, beyond)                                                                             \
-    BUILTIN size_t name(uint d) {                                                                                     \
-        size_t x = value(0), y = value(1), z = value(2);                                                              \
-        return d == 0 ? x : d == 1 ? y : d == 2 ? z : beyond;                                                         \
+#define BY_DIMENSION(name, value, beyond)                                                                              \
+    BUILTIN size_t name(uint d) {                                                                                      \
+        size_t x = value(0), y = value(1), z = value(2);                                                               \
+        return d == 0 ? x : d == 1 ? y : d == 2 ? z : beyond;                                                          \
     }
 
-#define GLOBAL_ID(d)                                                                                                  \
-    (LAUNCH.global_base[d] + ((ulong)__ferrule_grid_group(d) * __ferrule_local_size(d) + __ferrule_local_id(d)))
+#define GLOBAL_ID(d) (LAUNCH.global_base[d] + __ferrule_grid_id(d))
 #define GROUP_ID(d) (LAUNCH.group_base[d] + __ferrule_grid_group(d))
 #define GLOBAL_OFFSET(d) LAUNCH.global_offset[d]
 #define GLOBAL_SIZE(d) LAUNCH.global_size[d]

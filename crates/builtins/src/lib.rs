@@ -8,6 +8,9 @@ mod mangling;
 
 use ferrule_format::Family;
 
+/// OpenCL C that declares the builtins of `cl_intel_subgroups`, which clang does not. It follows clang's base header.
+pub const DECLARATIONS: &str = include_str!("../cl/declarations.h");
+
 /// Symbols and pieces, end to end.
 static DATA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/data.bin"));
 
@@ -36,7 +39,16 @@ pub fn find(family: Family, name: &str) -> Option<&'static [u8]> {
 
 /// The symbol of the faster form that `-cl-fast-relaxed-math` allows in place of this function, if it has one.
 pub fn relaxed(family: Family, name: &str) -> Option<String> {
+    other_form(family, name, "__relaxed_")
+}
+
+/// The symbol of the form that `-cl-fp32-correctly-rounded-divide-sqrt` asks for, if this function has one.
+pub fn correctly_rounded(family: Family, name: &str) -> Option<String> {
+    other_form(family, name, "__correct_")
+}
+
+fn other_form(family: Family, name: &str, prefix: &str) -> Option<String> {
     let (function, parameters) = mangling::split(name);
-    let function = format!("__relaxed_{function}");
-    Some(format!("_Z{}{function}{parameters}", function.len())).filter(|symbol| find(family, symbol).is_some())
+    let symbol = format!("_Z{}{prefix}{function}{parameters}", prefix.len() + function.len());
+    find(family, &symbol).map(|_| symbol)
 }

@@ -13,7 +13,7 @@ pub fn run(unit: &mut Unit) -> Result<()> {
             let relaxed = call.fast_math() & LLVMFastMathApproxFunc != 0;
             let other = match call.function().property(CORRECTLY_ROUNDED) {
                 _ if relaxed => ferrule_builtins::relaxed(family, &builtin.name()),
-                Some(_) => None,
+                Some(_) => ferrule_builtins::correctly_rounded(family, &builtin.name()),
                 None => None,
             };
             if let Some(name) = other {

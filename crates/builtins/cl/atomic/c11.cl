@@ -1,0 +1,111 @@
+// The atomic functions of OpenCL C 2.0, with those of `cl_ext_float_atomics`.
+
+#include "order.h"
+
+// Nothing outside the work-group can see local memory.
+#define SCOPE_global scope
+#define SCOPE_generic scope
+#define SCOPE_local memory_scope_work_group
+
+// The forms that leave out the scope, or the order too. `parameters` and `arguments` come in parentheses.
+#define OPEN(...) __VA_ARGS__
+#define DEFAULTS(R, name, parameters, arguments)                                                                       \
+    BUILTIN R name##_explicit(OPEN parameters, memory_order order) {                                                   \
+        return name##_explicit(OPEN arguments, order, memory_scope_device);                                            \
+    }                                                                                                                  \
+    BUILTIN R name(OPEN parameters) { return name##_explicit(OPEN arguments, memory_order_seq_cst); }
+
+// `operation` uses `p` and `value`, and gives the old value. `V` is the operand's type.
+#define MODIFY(space, T, V, name, operation)                                                                           \
+    LONG_BUILTIN T name##_explicit(volatile space atomic_##T *p, V value, memory_order order, memory_scope scope) {    \
+        before(order, SCOPE_##space);                                                                                  \
+        T old = operation;                                                                                             \
+        after(order, SCOPE_##space);                                                                                   \
+        return old;                                                                                                    \
+    }                                                                                                                  \
+    DEFAULTS(T, name, (volatile space atomic_##T *p, V value), (p, value))
+#define FETCH(space, T, V, name, builtin, operand)                                                                     \
+    MODIFY(space, T, V, name, builtin((space T *)p, operand, NATIVE_ORDER))
+
+// These move the bits `U` of a `T`.
+#define ACCESSES(space, T, U)                                                                                          \
+    BUILTIN void atomic_init(volatile space atomic_##T *p, T value) { *(space T *)p = value; }                         \
+    LONG_BUILTIN T atomic_load_explicit(volatile space atomic_##T *p, memory_order order, memory_scope scope) {        \
+        before(order, SCOPE_##space);                                                                                  \
+        T value = BITS_AS(T, __atomic_load_n((space U *)p, NATIVE_ORDER));                                             \
+        after(order, SCOPE_##space);                                                                                   \
+        return value;                                                                                                  \
+    }                                                                                                                  \
+    DEFAULTS(T, atomic_load, (volatile space atomic_##T *p), (p))                                                      \
+    LONG_BUILTIN void atomic_store_explicit(volatile space atomic_##T *p, T value, memory_order order,                 \
+                                            memory_scope scope) {                                                      \
+        STORE((space U *)p, BITS_AS(U, value), order, SCOPE_##space);                                                  \
+    }                                                                                                                  \
+    DEFAULTS(void, atomic_store, (volatile space atomic_##T *p, T value), (p, value))                                  \
+    MODIFY(space, T, T, atomic_exchange,                                                                               \
+           BITS_AS(T, __atomic_exchange_n((space U *)p, BITS_AS(U, value), NATIVE_ORDER)))
+
+// The GPU has no subtraction of floating-point values in memory.
+#define ARITHMETIC(space, T, V)                                                                                        \
+    FETCH(space, T, V, atomic_fetch_add, __atomic_fetch_add, value)                                                    \
+    FETCH(space, T, V, atomic_fetch_sub, __atomic_fetch_add, -value)                                                   \
+    FETCH(space, T, V, atomic_fetch_min, __atomic_fetch_min, value)                                                    \
+    FETCH(space, T, V, atomic_fetch_max, __atomic_fetch_max, value)
+
+#define INTEGER(space, T, V)                                                                                           \
+    ARITHMETIC(space, T, V)                                                                                            \
+    FETCH(space, T, V, atomic_fetch_and, __atomic_fetch_and, value)                                                    \
+    FETCH(space, T, V, atomic_fetch_or, __atomic_fetch_or, value)                                                      \
+    FETCH(space, T, V, atomic_fetch_xor, __atomic_fetch_xor, value)
+
+// Neither device fails spuriously, so the weak form is the strong one.
+#define COMPARE_EXCHANGE(space, expected_space, T, U, name)                                                            \
+    LONG_BUILTIN bool name##_explicit(volatile space atomic_##T *p, expected_space T *expected, T desired,             \
+                                      memory_order success, memory_order failure, memory_scope scope) {                \
+        U seen = BITS_AS(U, *expected);                                                                                \
+        before(success, SCOPE_##space);                                                                                \
+        bool swapped = __atomic_compare_exchange_n((space U *)p, &seen, BITS_AS(U, desired), false, NATIVE_ORDER,      \
+                                                   NATIVE_ORDER);                                                      \
+        after(failure == memory_order_relaxed ? success : failure, SCOPE_##space);                                     \
+        if (!swapped) *expected = BITS_AS(T, seen);                                                                    \
+        return swapped;                                                                                                \
+    }                                                                                                                  \
+    BUILTIN bool name##_explicit(volatile space atomic_##T *p, expected_space T *expected, T desired,                  \
+                                 memory_order success, memory_order failure) {                                         \
+        return name##_explicit(p, expected, desired, success, failure, memory_scope_device);                           \
+    }                                                                                                                  \
+    BUILTIN bool name(volatile space atomic_##T *p, expected_space T *expected, T desired) {                           \
+        return name##_explicit(p, expected, desired, memory_order_seq_cst, memory_order_seq_cst);                      \
+    }
+#define COMPARE_EXCHANGES_WITH(space, expected_space, T, U)                                                            \
+    COMPARE_EXCHANGE(space, expected_space, T, U, atomic_compare_exchange_strong)                                      \
+    COMPARE_EXCHANGE(space, expected_space, T, U, atomic_compare_exchange_weak)
+#define COMPARE_EXCHANGES(space, T, U)                                                                                 \
+    COMPARE_EXCHANGES_WITH(space, global, T, U) COMPARE_EXCHANGES_WITH(space, local, T, U)                             \
+    COMPARE_EXCHANGES_WITH(space, generic, T, U)
+
+// A flag is an `atomic_int`.
+#define FLAG(space)                                                                                                    \
+    BUILTIN bool atomic_flag_test_and_set_explicit(volatile space atomic_flag *p, memory_order order,                  \
+                                                   memory_scope scope) {                                               \
+        return atomic_exchange_explicit(p, 1, order, scope);                                                           \
+    }                                                                                                                  \
+    DEFAULTS(bool, atomic_flag_test_and_set, (volatile space atomic_flag *p), (p))                                     \
+    BUILTIN void atomic_flag_clear_explicit(volatile space atomic_flag *p, memory_order order, memory_scope scope) {   \
+        atomic_store_explicit(p, 0, order, scope);                                                                     \
+    }                                                                                                                  \
+    DEFAULTS(void, atomic_flag_clear, (volatile space atomic_flag *p), (p))
+
+#define WHOLE_WORD(space, T, U) ACCESSES(space, T, U) COMPARE_EXCHANGES(space, T, U)
+#define ATOMICS(space, ...)                                                                                            \
+    WHOLE_WORD(space, int, uint) INTEGER(space, int, int)                                                              \
+    WHOLE_WORD(space, uint, uint) INTEGER(space, uint, uint)                                                           \
+    WHOLE_WORD(space, long, ulong) INTEGER(space, long, long)                                                          \
+    WHOLE_WORD(space, ulong, ulong) INTEGER(space, ulong, ulong)                                                       \
+    /* `atomic_uintptr_t` and `atomic_intptr_t` also take operands of the other sign. */                               \
+    INTEGER(space, ulong, long) INTEGER(space, long, ulong)                                                            \
+    WHOLE_WORD(space, float, uint) ARITHMETIC(space, float, float)                                                     \
+    WHOLE_WORD(space, double, ulong) ARITHMETIC(space, double, double)                                                 \
+    ACCESSES(space, half, ushort) ARITHMETIC(space, half, half)                                                        \
+    FLAG(space)
+EACH_WRITABLE_SPACE(ATOMICS)

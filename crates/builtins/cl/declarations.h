@@ -1,0 +1,26 @@
+// The builtins of Ferrule's extensions that clang does not declare by itself.
+
+#define __FERRULE_BUILTIN __attribute__((overloadable, convergent))
+#define __FERRULE_SHUFFLES(T)                                                                                          \
+    __FERRULE_BUILTIN T intel_sub_group_shuffle(T, uint);                                                              \
+    __FERRULE_BUILTIN T intel_sub_group_shuffle_xor(T, uint);                                                          \
+    __FERRULE_BUILTIN T intel_sub_group_shuffle_up(T, T, uint);                                                        \
+    __FERRULE_BUILTIN T intel_sub_group_shuffle_down(T, T, uint);
+#define __FERRULE_WIDTHS(T)                                                                                            \
+    __FERRULE_SHUFFLES(T) __FERRULE_SHUFFLES(T##2) __FERRULE_SHUFFLES(T##3) __FERRULE_SHUFFLES(T##4)                   \
+    __FERRULE_SHUFFLES(T##8) __FERRULE_SHUFFLES(T##16)
+#define __FERRULE_BLOCK(N)                                                                                             \
+    __FERRULE_BUILTIN uint##N intel_sub_group_block_read##N(const __global uint *);                                    \
+    __FERRULE_BUILTIN void intel_sub_group_block_write##N(__global uint *, uint##N);
+
+__FERRULE_WIDTHS(int) __FERRULE_WIDTHS(uint) __FERRULE_WIDTHS(float)
+__FERRULE_SHUFFLES(long) __FERRULE_SHUFFLES(ulong) __FERRULE_SHUFFLES(double)
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+__FERRULE_SHUFFLES(half)
+#pragma OPENCL EXTENSION cl_khr_fp16 : disable
+__FERRULE_BLOCK() __FERRULE_BLOCK(2) __FERRULE_BLOCK(4) __FERRULE_BLOCK(8)
+
+#undef __FERRULE_BUILTIN
+#undef __FERRULE_SHUFFLES
+#undef __FERRULE_WIDTHS
+#undef __FERRULE_BLOCK

@@ -1,0 +1,28 @@
+// Payne and Hanek's reduction, for the large angles of both precisions.
+#pragma once
+
+// 64 bits of 2 / pi, from `bit` bits into its table.
+INLINE ulong two_over_pi_at(uint bit) {
+    return __builtin_elementwise_fshl(TWO_OVER_PI[bit / 64], TWO_OVER_PI[bit / 64 + 1], (ulong)bit);
+}
+
+INLINE ulong high_product(ulong a, ulong b) { return (unsigned __int128)a * b >> 64; }
+
+SLOW_PATH double2 __ferrule_large_sincos(double x) {
+    if (ABS(x) == INFINITE) return NOT_A_NUMBER;
+    // |x| is whole 2^exponent. Bits of 2 / pi before `bit` only add whole turns, and the product with the next 192 is
+    // in right angles, with two bits before the point.
+    int exponent = (top_word(ABS(x)) >> EXPONENT_SHIFT) - BIAS - FRACTION_BITS;
+    ulong whole = (BITS_AS(ulong, x) & ((1ul << FRACTION_BITS) - 1)) | 1ul << FRACTION_BITS;
+    uint bit = exponent + 62;
+    ulong middle = two_over_pi_at(bit + 64), carried = high_product(whole, two_over_pi_at(bit + 128));
+    ulong low = whole * middle + carried;
+    ulong high = whole * two_over_pi_at(bit) + high_product(whole, middle) + (low < carried);
+
+    int quadrant = (high + (1ul << 61)) >> 62;
+    long first = high << 2 | low >> 62;
+    // The fraction in three parts that each convert exactly, or are too small for it to matter.
+    double rest = (double)(first >> 32) * 0x1p-32 + (double)(uint)first * 0x1p-64 + (double)(low << 2) * 0x1p-128;
+    double2 both = sincos_of((Angle){quadrant, fused(rest, PI_HIGH / 2, rest * (PI_LOW / 2))});
+    return (double2)(flip_sign(both.x, top_word(x)), both.y);
+}

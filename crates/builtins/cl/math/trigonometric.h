@@ -1,0 +1,93 @@
+// Sines, cosines and tangents.
+#pragma once
+
+// Up to here, three parts of pi are enough to reduce an angle.
+#define MODERATE_ANGLE BY_PRECISION(0x1p17f, 0x1p40)
+
+// The sine and the cosine of a larger angle.
+SLOW_PATH __attribute__((const)) double2 __ferrule_large_sincos(double x);
+
+INLINE bool is_large(T x) { return UNLIKELY(ABS(x) > MODERATE_ANGLE); }
+INLINE Pair large_sincos(T x) { return CAST_2(__ferrule_large_sincos(x), Pair); }
+
+// x - count unit pi, for a `unit` that is a power of two.
+INLINE T less_turns(T x, T count, T unit) {
+    return fused(count, -unit * PI_LOWEST, fused(count, -unit * PI_LOW, fused(count, -unit * PI_HIGH, x)));
+}
+
+// x + x^3 p, for a negative `p`. Adding zero to the cube makes the sum keep the sign of a zero `x`.
+INLINE T falling_odd_series(T x, T square, T p) { return fused(fused(square, x, 0), p, x); }
+
+// From -pi/2 to pi/2. One long polynomial is quicker than a choice between two short ones.
+INLINE T sin_of_half_turn(T x) {
+    T sine = falling_odd_series(x, x * x, sin_wide_polynomial(x * x));
+    // Roundings can carry it a step past one.
+    return ABS(sine) > 1 ? COPYSIGN((T)1, sine) : sine;
+}
+
+INLINE T moderate_sin(T x) {
+    T sum = fused(x, M_1_PI, ROUNDER);
+    return sin_of_half_turn(flip_sign(less_turns(x, sum - ROUNDER, 1), rounded(sum) << 31));
+}
+
+// cos(x) is sin(x - (n - 1/2) pi), negated for an odd `n`.
+INLINE T moderate_cos(T x) {
+    T sum = fused(ABS(x), M_1_PI, 0.5) + ROUNDER;
+    return sin_of_half_turn(flip_sign(less_turns(ABS(x), sum - ROUNDER - (T)0.5, 1), rounded(sum) << 31));
+}
+
+BUILTIN T sin(T x) { return is_large(x) ? large_sincos(x).x : moderate_sin(x); }
+BUILTIN T cos(T x) { return is_large(x) ? large_sincos(x).y : moderate_cos(x); }
+
+// An angle, as a number of right angles and a rest of up to half of one either way.
+typedef struct {
+    int quadrant;
+    T rest;
+} Angle;
+
+INLINE Angle from_radians(T x) {
+    T sum = fused(x, M_2_PI, ROUNDER);
+    return (Angle){rounded(sum), less_turns(x, sum - ROUNDER, 0.5)};
+}
+
+INLINE Angle from_half_turns(T x) {
+    T folded = fused(RINT(x / 2), -2, x), sum = fused(folded, 2, ROUNDER);
+    return (Angle){rounded(sum), fused(sum - ROUNDER, -0.5, folded) * (T)M_PI};
+}
+
+INLINE Pair sincos_of(Angle angle) {
+    T x = angle.rest, square = x * x;
+    T sine = falling_odd_series(x, square, sin_polynomial(square)), cosine = fused(cos_polynomial(square), square, 1);
+    bool odd = angle.quadrant & 1;
+    return (Pair)(flip_sign(odd ? cosine : sine, angle.quadrant << 30),
+                  flip_sign(odd ? sine : cosine, (angle.quadrant + 1) << 30));
+}
+
+INLINE T tan_of(Angle angle) {
+    T x = angle.rest, square = x * x, tangent = fused(square * x, tan_polynomial(square), x);
+    return angle.quadrant & 1 ? reciprocal(-tangent) : tangent;
+}
+
+BUILTIN T sincos(T x, T *cosine) {
+    Pair both = is_large(x) ? large_sincos(x) : sincos_of(from_radians(x));
+    *cosine = both.y;
+    return both.x;
+}
+
+BUILTIN T tan(T x) {
+    if (is_large(x)) {
+        Pair both = large_sincos(x);
+        return quotient(both.x, both.y);
+    }
+    return tan_of(from_radians(x));
+}
+
+// Adding zero makes the zeros positive.
+BUILTIN T sinpi(T x) { return flip_sign(sincos_of(from_half_turns(ABS(x))).x + 0, top_word(x)); }
+BUILTIN T cospi(T x) { return sincos_of(from_half_turns(x)).y + 0; }
+
+BUILTIN T tanpi(T x) {
+    Angle angle = from_half_turns(ABS(x));
+    T on_axis = flip_sign(angle.quadrant & 1 ? INFINITE : 0, angle.quadrant << 30);
+    return flip_sign(angle.rest == 0 ? on_axis : tan_of(angle), top_word(x));
+}
