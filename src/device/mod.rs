@@ -15,7 +15,7 @@ use std::sync::Arc;
 use ferrule_format::KernelCode;
 
 pub use self::op::{Grid, Op, Place, Side};
-pub use self::properties::Properties;
+pub use self::properties::{Gpu, Properties};
 use crate::error::Result;
 
 pub trait Device: Send + Sync {

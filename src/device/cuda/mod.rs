@@ -1,0 +1,1 @@
+pub fn devices() -> crate::error::Result<Vec<Box<dyn super::Device>>> { Ok(Vec::new()) }

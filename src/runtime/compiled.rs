@@ -1,0 +1,208 @@
+//! A module on one device, and the code of each of its kernels, which is made when it is first wanted.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use ferrule_cache::{Compiler, KernelKey};
+use ferrule_format::abi::Layout;
+use ferrule_format::binary::Binary;
+use ferrule_format::protocol::{Built, Failure};
+use ferrule_format::{KernelCode, KernelInfo, Module};
+use parking_lot::Mutex;
+
+use super::platform::Device;
+use crate::background::{self, Line};
+use crate::device::{Allocation, Function, MemoryKind, Place, Side};
+use crate::error::Result;
+
+/// Compiles that nothing waits for yet. A launch that needs one does it itself, and so need not queue.
+static AHEAD: Line = Line::new(background::cores);
+
+pub struct Compiled {
+    pub device: Arc<Device>,
+    built: Arc<Built>,
+    names: HashMap<String, usize>,
+    kernels: Vec<Slot>,
+    variables: Retried<Box<dyn Allocation>>,
+    /// Frozen at the first query, because its size is asked for before its bytes.
+    binary: OnceLock<Vec<u8>>,
+}
+
+#[derive(Default)]
+struct Slot {
+    layout: OnceLock<Layout>,
+    code: Retried<Arc<KernelCode>>,
+    function: Retried<Arc<dyn Function>>,
+}
+
+/// A value that is made once, and tried again after a failure.
+pub(super) struct Retried<T> {
+    value: OnceLock<T>,
+    making: Mutex<()>,
+}
+
+impl<T> Default for Retried<T> {
+    fn default() -> Self {
+        Self { value: OnceLock::new(), making: Mutex::new(()) }
+    }
+}
+
+impl<T> Retried<T> {
+    pub fn get_or_make<E>(&self, make: impl FnOnce() -> Result<T, E>) -> Result<&T, E> {
+        if let Some(value) = self.value.get() {
+            return Ok(value);
+        }
+        let _making = self.making.lock();
+        match self.value.get() {
+            Some(value) => Ok(value),
+            None => make().map(|value| self.value.get_or_init(|| value)),
+        }
+    }
+}
+
+impl Compiled {
+    /// `code` is the machine code that came with the module.
+    pub fn new(device: Arc<Device>, built: Arc<Built>, code: Vec<(usize, KernelCode)>) -> Arc<Self> {
+        let infos = &built.module.kernels;
+        let names = infos.iter().enumerate().map(|(index, info)| (info.name.clone(), index)).collect();
+        let mut kernels: Vec<Slot> = infos.iter().map(|_| Slot::default()).collect();
+        for (index, code) in code {
+            if let Some(slot) = kernels.get_mut(index) {
+                slot.code.value = Arc::new(code).into();
+            }
+        }
+        Arc::new(Self { device, built, names, kernels, variables: Retried::default(), binary: OnceLock::new() })
+    }
+
+    pub fn module(&self) -> &Module {
+        &self.built.module
+    }
+
+    pub fn kernel(self: &Arc<Self>, name: &str) -> Option<Executable> {
+        self.names.get(name).map(|&index| Executable { compiled: self.clone(), index })
+    }
+
+    /// Makes the code of every kernel now.
+    pub fn generate_all(self: &Arc<Self>) -> Result<(), Failure> {
+        let all = || (0..self.kernels.len()).map(|index| Executable { compiled: self.clone(), index });
+        all().skip(1).for_each(|kernel| kernel.prepare());
+        all().try_for_each(|kernel| kernel.generate().map(drop))
+    }
+
+    pub fn binary(&self) -> &[u8] {
+        self.binary.get_or_init(|| {
+            let made =
+                self.kernels.iter().enumerate().filter_map(|(index, slot)| Some((index, &**slot.code.value.get()?)));
+            Binary::write(&self.device.toolchain(), self.module(), &made.collect::<Vec<_>>())
+        })
+    }
+
+    /// The address of the program-scope variables, or zero if there are none.
+    fn variables(&self) -> Result<usize> {
+        let variables = &self.module().variables;
+        if variables.size == 0 {
+            return Ok(0);
+        }
+        let allocation = self.variables.get_or_make(|| {
+            let size = variables.size as usize;
+            let allocation = self.device.backend.allocate(MemoryKind::Device, size)?;
+            let mut bytes = vec![0; size];
+            bytes[..variables.initial.len()].copy_from_slice(&variables.initial);
+            for &at in &variables.relocations {
+                let pointer = &mut bytes[at as usize..][..8];
+                let address = bytemuck::pod_read_unaligned::<usize>(pointer).wrapping_add(allocation.address());
+                pointer.copy_from_slice(&address.to_ne_bytes());
+            }
+            let from = Place::linear(Side::Host, bytes.as_ptr() as usize);
+            // SAFETY: both ends have `size` bytes.
+            unsafe { self.device.copy(from, Place::linear(Side::Device, allocation.address()), size) }
+                .map(|()| allocation)
+        })?;
+        Ok(allocation.address())
+    }
+}
+
+/// One kernel of a compiled module.
+#[derive(Clone)]
+pub struct Executable {
+    pub(super) compiled: Arc<Compiled>,
+    index: usize,
+}
+
+impl Executable {
+    pub fn info(&self) -> &KernelInfo {
+        &self.compiled.module().kernels[self.index]
+    }
+
+    pub fn layout(&self) -> &Layout {
+        self.slot().layout.get_or_init(|| Layout::of(&self.info().arguments))
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.compiled.device
+    }
+
+    fn slot(&self) -> &Slot {
+        &self.compiled.kernels[self.index]
+    }
+
+    fn key(&self) -> KernelKey<'_> {
+        let properties = self.device().properties();
+        let driver = properties.driver_version.as_deref();
+        KernelKey { module: self.compiled.module(), kernel: &self.info().name, target: properties.target, driver }
+    }
+
+    /// Takes the code from the cache, or has it made in the background.
+    pub fn prepare(&self) {
+        let code = &self.slot().code.value;
+        if code.get().is_some() {
+            return;
+        }
+        if let Some(cached) = Compiler::global().cached_kernel(&self.key()) {
+            code.get_or_init(|| cached);
+            return;
+        }
+        let (compiled, index) = (Arc::downgrade(&self.compiled), self.index);
+        // A failure shows again when the kernel is needed.
+        AHEAD.push(move || _ = compiled.upgrade().map(|compiled| Self { compiled, index }.generate().is_ok()));
+    }
+
+    /// The code, if it has been made.
+    pub fn ready_code(&self) -> Option<&KernelCode> {
+        self.slot().code.value.get().map(Arc::as_ref)
+    }
+
+    fn generate(&self) -> Result<&Arc<KernelCode>, Failure> {
+        let assemble = |image| self.device().backend.assemble(image).map_err(|error| error.reason);
+        self.slot().code.get_or_make(|| Compiler::global().kernel(&self.key(), &assemble))
+    }
+
+    pub fn code(&self) -> Result<&KernelCode> {
+        let name = &self.info().name;
+        let code = self.generate().map(Arc::as_ref);
+        code.map_err(|failure| error!(CL_OUT_OF_RESOURCES, "no code could be made for the kernel {name}: {failure}"))
+    }
+
+    pub fn function(&self) -> Result<&Arc<dyn Function>> {
+        self.slot().function.get_or_make(|| self.device().backend.load(self.code()?))
+    }
+
+    pub fn max_group_size(&self) -> Result<usize> {
+        let most = self.function()?.limits().max_group_size;
+        Ok(self.info().required_group_size.map_or(most, |sizes| most.min(sizes.iter().product())) as usize)
+    }
+
+    /// A local size of up to `dimensions` that makes exactly `sub_groups` sub-groups, or zeros if there is none.
+    pub fn local_size_for(&self, sub_groups: usize, dimensions: usize) -> Result<[usize; 3]> {
+        let width = self.code()?.sub_group_size as usize;
+        let required = self.info().required_group_size.map(|sizes| sizes.map(|size| size as usize));
+        let local = required.unwrap_or([sub_groups.saturating_mul(width), 1, 1]);
+        let items: usize = local.iter().product();
+        let fits = (1..=self.max_group_size()?).contains(&items) && local[dimensions..].iter().all(|&size| size == 1);
+        Ok(if fits && items.div_ceil(width) == sub_groups { local } else { [0; 3] })
+    }
+
+    pub(super) fn variables(&self) -> Result<usize> {
+        self.compiled.variables()
+    }
+}

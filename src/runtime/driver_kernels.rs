@@ -1,0 +1,77 @@
+//! The commands that run the driver's own kernels, whose source is in `src/kernels`.
+
+use std::sync::Arc;
+
+use bytemuck::bytes_of;
+use ferrule_cache::Compiler;
+use ferrule_format::protocol::{Action, Build, Input};
+
+use super::compiled::{Compiled, Retried};
+use super::launch::Launch;
+use super::ndrange::NdRange;
+use super::queue::Queue;
+use super::timeline::Held;
+use crate::device::Place;
+use crate::error::Result;
+
+const SOURCE: &str = concat!(include_str!("../kernels/fill.cl"), include_str!("../kernels/copy.cl"));
+const GROUP_SIZE: usize = 256;
+
+/// A device's build of them, made on first use.
+#[derive(Default)]
+pub struct DriverKernels(Retried<Arc<Compiled>>);
+
+/// Fills with a pattern of 8 to 128 bytes.
+pub fn fill(queue: &Queue, address: usize, size: usize, pattern: &[u8], held: Option<Held>) -> Result<Launch> {
+    let (words, pattern) = (size / 8, pattern.repeat(128 / pattern.len()));
+    launch(queue, "fill", words, &[bytes_of(&address), bytes_of(&words), &pattern], held)
+}
+
+/// Copies a box within the device, in the widest elements that its alignment allows. A GPU's copy engine is slow on
+/// short rows.
+pub fn copy(
+    queue: &Queue,
+    from: Place,
+    to: Place,
+    extent: [usize; 3],
+    held: impl IntoIterator<Item = Held>,
+) -> Result<Launch> {
+    let pitches = [from.pitches[0], from.pitches[1], to.pitches[0], to.pitches[1]];
+    let bits = pitches.iter().fold(from.address | to.address | extent[0], |bits, pitch| bits | pitch);
+    let (name, element) = match bits.trailing_zeros() {
+        0..2 => ("copy_uchar", 1),
+        2..4 => ("copy_uint", 4),
+        _ => ("copy_uint4", 16),
+    };
+    let width = extent[0] / element;
+    let count = width * extent[1] * extent[2];
+    let shape = [[width, extent[1], count].as_slice(), &pitches.map(|pitch| pitch / element)].concat();
+    launch(queue, name, count, &[bytes_of(&from.address), bytes_of(&to.address), bytemuck::cast_slice(&shape)], held)
+}
+
+fn launch(
+    queue: &Queue,
+    name: &str,
+    items: usize,
+    arguments: &[&[u8]],
+    held: impl IntoIterator<Item = Held>,
+) -> Result<Launch> {
+    let device = queue.device();
+    let compiled = device.driver_kernels.0.get_or_make(|| {
+        let input = Input::Source { text: SOURCE.as_bytes().to_vec().into(), headers: Vec::new() };
+        let target = device.properties().target;
+        let build = Build { action: Action::Build, input, options: Default::default(), target, directory: "/".into() };
+        let built = Compiler::global().build(&build);
+        let built = built.map_err(|failure| error!(CL_OUT_OF_RESOURCES, "the driver's kernels don't build: {failure}"));
+        built.map(|built| Compiled::new(device.clone(), built, Vec::new()))
+    })?;
+    let executable = compiled.kernel(name).expect("the driver's source has this kernel");
+    let mut block = vec![0; executable.layout().size];
+    for (&offset, bytes) in executable.layout().offsets.iter().zip(arguments) {
+        block[offset..][..bytes.len()].copy_from_slice(bytes);
+    }
+    let range = NdRange::linear(items.next_multiple_of(GROUP_SIZE), GROUP_SIZE);
+    let mut launch = Launch::new(executable, range, [GROUP_SIZE as u32, 1, 1], &block);
+    launch.held.extend(held);
+    Ok(launch)
+}

@@ -1,0 +1,146 @@
+//! The command that runs a kernel.
+
+use std::sync::Arc;
+
+use ferrule_format::{abi, printf};
+use smallvec::SmallVec;
+
+use super::buffer::Buffer;
+use super::command::Submission;
+use super::compiled::Executable;
+use super::ndrange::NdRange;
+use super::queue::Queue;
+use super::storage::Access;
+use super::timeline::Held;
+use crate::device::{Allocation, Hints, MemoryKind, Op, Place, Side, Ticket};
+use crate::error::Result;
+
+pub struct Launch {
+    executable: Executable,
+    range: NdRange,
+    pub(super) local_size: [u32; 3],
+    block: SmallVec<[u8; 384]>,
+    pub(super) buffers: SmallVec<[Operand; 8]>,
+    /// The index, size and alignment of each `local` argument.
+    pub(super) locals: SmallVec<[(usize, usize, usize); 2]>,
+    /// Anything else that the kernel uses.
+    pub(super) held: SmallVec<[Held; 2]>,
+}
+
+/// A buffer that a kernel uses.
+pub(super) struct Operand {
+    pub buffer: Arc<Buffer>,
+    /// The argument that points into it, and at what offset.
+    pub argument: Option<(usize, usize)>,
+    pub written: bool,
+}
+
+impl Launch {
+    pub(super) fn new(executable: Executable, range: NdRange, local_size: [u32; 3], block: &[u8]) -> Self {
+        let (buffers, locals, held) = Default::default();
+        Self { executable, range, local_size, block: SmallVec::from_slice(block), buffers, locals, held }
+    }
+
+    pub(super) fn would_block(&self, queue: &Queue) -> bool {
+        self.executable.ready_code().is_none_or(|code| code.printf.is_some())
+            || self.buffers.iter().any(|Operand { buffer, .. }| buffer.resident(queue.slot, 0..buffer.size).is_none())
+    }
+
+    /// As [`Command::submit`](super::command::Command::submit).
+    pub(super) fn submit(
+        self,
+        submission: &mut Submission<'_>,
+        start: impl FnOnce(&mut Submission<'_>) -> Result<()>,
+    ) -> Result<Ticket> {
+        let Self { executable, range, local_size, mut block, buffers, locals, held } = self;
+        let queue = submission.queue;
+        let (code, function, offsets) = (executable.code()?, executable.function()?, &executable.layout().offsets);
+        let mut put = |index: usize, bytes: &[u8]| block[offsets[index]..][..bytes.len()].copy_from_slice(bytes);
+        for Operand { buffer, argument, written } in &buffers {
+            let base =
+                buffer.acquire(queue.slot, 0..buffer.size, if *written { Access::Write } else { Access::Read })?;
+            if let &Some((index, offset)) = argument {
+                put(index, &(base + offset).to_ne_bytes());
+            }
+        }
+        let mut local_end = code.local_reserved as usize;
+        for &(index, size, align) in &locals {
+            let offset = local_end.next_multiple_of(align);
+            put(index, &(offset as u32).to_ne_bytes());
+            local_end = offset + size;
+        }
+        let (name, room) = (&executable.info().name, function.limits().max_launch_local as usize);
+        ensure!(local_end <= room, CL_OUT_OF_RESOURCES, "{name}'s local arguments need {local_end} bytes, of {room}");
+        let output = code.printf.as_ref().map(|formats| Output::new(submission, formats)).transpose()?;
+        let (printf, variables) = (output.as_ref().map_or(0, Output::address) as u64, executable.variables()? as u64);
+
+        start(submission)?;
+        let mut ticket = Ticket::default();
+        let launched = range.each_grid(local_size, queue.device().properties().max_groups, |grid, launch| {
+            let launch = abi::Launch { printf, variables, ..launch };
+            block[..size_of::<abi::Launch>()].copy_from_slice(bytemuck::bytes_of(&launch));
+            // SAFETY: the buffers and the code are held below, before this returns. Keeping to them, and to the
+            // shared memory that it was given, is the kernel's duty.
+            ticket = unsafe {
+                submission.add_unheld(Op::Launch { function, grid, block: &block, local_size: local_end as u32 })
+            }?;
+            Ok(())
+        });
+        let buffers = buffers.into_iter().map(|operand| operand.buffer as Held);
+        let own =
+            [Some(executable.compiled.clone() as Held), output.as_ref().map(|output| output.buffer.clone() as Held)];
+        queue.timeline.hold(ticket, buffers.chain(held).chain(own.into_iter().flatten()));
+        launched?;
+        output.map_or(Ok(()), |output| output.print(submission))?;
+        Ok(ticket)
+    }
+}
+
+/// Where one launch's `printf` calls write.
+struct Output<'a> {
+    formats: &'a printf::Formats,
+    buffer: Arc<Box<dyn Allocation>>,
+}
+
+impl<'a> Output<'a> {
+    fn new(submission: &mut Submission<'_>, formats: &'a printf::Formats) -> Result<Self> {
+        let buffer = Arc::new(submission.queue.device().backend.allocate(MemoryKind::Device, printf::BUFFER_SIZE)?);
+        let clear = Op::Fill { address: buffer.address(), size: printf::HEADER_SIZE, pattern: &[0] };
+        // SAFETY: the buffer is held, and is larger than its header.
+        unsafe { submission.add(clear, [buffer.clone() as Held]) }?;
+        Ok(Self { formats, buffer })
+    }
+
+    fn address(&self) -> usize {
+        self.buffer.address()
+    }
+
+    /// Waits for the kernel, and writes what it printed.
+    fn print(self, submission: &mut Submission<'_>) -> Result<()> {
+        submission.hints = Hints { watched: true, blocking: true };
+        submission.complete()?;
+        let read = |offset: usize, size: usize| {
+            let mut bytes = vec![0_u8; size];
+            let (from, to) = (Place::linear(Side::Device, self.address() + offset), bytes.as_mut_ptr() as usize);
+            // SAFETY: `printf::used` keeps within the buffer, and `bytes` has the size.
+            unsafe { submission.queue.device().copy(from, Place::linear(Side::Host, to), size) }.map(|()| bytes)
+        };
+        let header = read(0, printf::HEADER_SIZE)?;
+        if printf::overflowed(&header) {
+            log::warn!("a kernel printed more than its buffer holds, and the rest is lost");
+        }
+        let used = printf::used(&header);
+        if used != 0 {
+            let text = self.formats.render(&read(printf::HEADER_SIZE, used)?);
+            unsafe extern "C" {
+                static stdout: *mut libc::FILE;
+            }
+            // SAFETY: `text` has that length. C's stream keeps the text in order with what the application prints.
+            unsafe {
+                libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
+                libc::fflush(stdout);
+            }
+        }
+        Ok(())
+    }
+}

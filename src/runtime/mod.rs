@@ -1,0 +1,24 @@
+//! OpenCL's objects, and every rule that holds for all devices.
+//!
+//! Locks are taken in this order: a queue's order, a buffer's validity, a timeline's flight, an event's state. The
+//! application's callbacks run with none of them held.
+
+pub mod buffer;
+pub mod command;
+pub mod context;
+pub mod event;
+pub mod kernel;
+pub mod ndrange;
+pub mod object;
+pub mod platform;
+pub mod program;
+pub mod queue;
+pub mod region;
+pub mod svm;
+
+mod compiled;
+mod driver_kernels;
+mod launch;
+mod mapping;
+mod storage;
+mod timeline;

@@ -1,0 +1,335 @@
+//! Command queues: when each command goes to the device.
+//!
+//! A command goes to the queue's stream on the enqueuing thread if it can do so at once. Otherwise it joins the backlog,
+//! which a background thread works off, or a thread that waits for it. So no stream ever waits for the host, and no
+//! enqueue waits unless the application asked it to.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use opencl_sys::*;
+use parking_lot::{Mutex, MutexGuard};
+
+use super::command::{Command, Submission};
+use super::context::Context;
+use super::event::{Event, Phase, Timing};
+use super::object::{Header, object};
+use super::platform::Device;
+use super::timeline::Timeline;
+use crate::device::{Hints, Ticket};
+use crate::error::{Error, Result};
+use crate::{background, clock};
+
+pub const QUEUE_PROPERTIES: cl_command_queue_properties =
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+
+#[repr(C)]
+pub struct Queue {
+    header: Header,
+    /// Dropped before the context, whose memory its work may be using.
+    pub(super) timeline: Arc<Timeline>,
+    pub context: Arc<Context>,
+    /// The device's place in the context.
+    pub(super) slot: usize,
+    /// As the application gave them.
+    pub property_list: Vec<cl_queue_properties>,
+    properties: AtomicU64,
+    order: Mutex<Order>,
+}
+
+object!(
+    Queue,
+    b"FeQu",
+    CL_INVALID_COMMAND_QUEUE,
+    fn context(&self) -> Option<&Context> {
+        Some(&self.context)
+    },
+    // Events keep the queue alive, and with it whatever its last commands hold.
+    fn abandoned(self: &Arc<Self>) {
+        if Arc::strong_count(self) > 1 {
+            self.retire_soon();
+        }
+    }
+);
+
+#[derive(Default)]
+struct Order {
+    backlog: VecDeque<Deferred>,
+    /// Whether a thread is submitting a command without the lock.
+    busy: bool,
+    /// Whether a background thread has been asked to look at the backlog, and has not yet.
+    summoned: bool,
+    /// The failure of a command from the backlog, for the next blocking call to return.
+    failure: Option<Error>,
+}
+
+struct Deferred {
+    command: Command,
+    after: Vec<Arc<Event>>,
+    event: Arc<Event>,
+    fence: Fence,
+}
+
+/// How a command is ordered with the queue's others, whatever its wait list.
+#[derive(Clone, Copy)]
+struct Fence {
+    follows_earlier: bool,
+    precedes_later: bool,
+}
+
+/// How the application enqueued a command.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub command_type: cl_command_type,
+    pub after: &'a [Arc<Event>],
+    pub blocking: bool,
+    pub wants_event: bool,
+}
+
+impl Queue {
+    pub fn new(
+        context: &Arc<Context>,
+        device: &Arc<Device>,
+        properties: cl_command_queue_properties,
+        property_list: Vec<cl_queue_properties>,
+    ) -> Result<Arc<Self>> {
+        let slot = context.slot(device)?;
+        check_properties(properties)?;
+        let queue = Arc::new(Self {
+            header: Header::new::<Self>(),
+            timeline: Timeline::new(device.clone()),
+            context: context.clone(),
+            slot,
+            property_list,
+            properties: properties.into(),
+            order: Mutex::default(),
+        });
+        context.add_queue(&queue);
+        Ok(queue)
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.timeline.device
+    }
+
+    pub fn properties(&self) -> cl_command_queue_properties {
+        self.properties.load(Relaxed)
+    }
+
+    /// Turns properties on or off, as OpenCL 1.0 allowed, and returns the old ones.
+    pub fn set_properties(&self, properties: cl_command_queue_properties, on: bool) -> Result<u64> {
+        check_properties(properties)?;
+        Ok(if on {
+            self.properties.fetch_or(properties, Relaxed)
+        } else {
+            self.properties.fetch_and(!properties, Relaxed)
+        })
+    }
+
+    pub fn finish(self: &Arc<Self>) -> Result<()> {
+        let request = Request { command_type: CL_COMMAND_MARKER, after: &[], blocking: true, wants_event: false };
+        self.enqueue(Command::Marker, request).map(drop)
+    }
+
+    /// Has what the commands so far hold released as soon as they complete, and not at the application's next call.
+    pub(super) fn retire_soon(&self) {
+        let last = self.timeline.last();
+        if last != Ticket::default() {
+            self.timeline.watch(last, drop);
+        }
+    }
+
+    /// Returns the command's event, if the request wants it.
+    pub fn enqueue(self: &Arc<Self>, command: Command, request: Request<'_>) -> Result<Option<Arc<Event>>> {
+        let Request { command_type, after, blocking, wants_event } = request;
+        after.iter().try_for_each(|event| self.context.owns(&event.context, "event"))?;
+        let properties = self.properties();
+        let in_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+        let synchronises = matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER);
+        let fence = Fence {
+            follows_earlier: in_order || (synchronises && after.is_empty()),
+            precedes_later: in_order || command_type == CL_COMMAND_BARRIER,
+        };
+        let profiled = wants_event && properties & CL_QUEUE_PROFILING_ENABLE != 0;
+        let event = wants_event.then(|| Event::command(self, command_type, profiled));
+        let can_go = blocking || !command.would_block(self)?;
+
+        let mut order = self.order.lock();
+        let first = order.backlog.iter().all(|earlier| !fence.follows_earlier && !earlier.fence.precedes_later);
+        if first && !order.busy && can_go && self.readiness(after).unwrap_or(false) {
+            let submit = || self.submit(command, event.as_ref(), Hints { watched: wants_event || blocking, blocking });
+            let sent = if blocking { Self::while_busy(&mut order, submit) } else { submit() };
+            if blocking {
+                self.summon(&mut order);
+            }
+            let failure = if blocking { order.failure.take() } else { None };
+            drop(order);
+            let (ticket, timing) = sent?;
+            if let Some(event) = &event {
+                event.send(ticket, timing);
+            }
+            if blocking {
+                self.timeline.wait(ticket)?;
+            } else {
+                self.timeline.retire();
+            }
+            return failure.map_or(Ok(event), Err);
+        }
+
+        let event = event.unwrap_or_else(|| Event::command(self, command_type, false));
+        order.backlog.push_back(Deferred { command, after: after.to_vec(), event: event.clone(), fence });
+        if first && !blocking {
+            self.summon(&mut order);
+        }
+        drop(order);
+        self.follow_on_host(after);
+        if blocking {
+            let status = event.wait();
+            self.order.lock().failure.take().map_or(Ok(()), Err)?;
+            ensure!(
+                status == CL_COMPLETE,
+                CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+                "the command ended with {status}"
+            );
+        }
+        Ok(wants_event.then_some(event))
+    }
+
+    /// Has the backlog looked at again whenever one of these events moves on.
+    fn follow_on_host(self: &Arc<Self>, events: &[Arc<Event>]) {
+        for event in events.iter().filter(|event| !self.made(event)) {
+            for status in [CL_RUNNING, CL_COMPLETE] {
+                let queue = self.clone();
+                event.observe(status, move |_| queue.summon(&mut queue.order.lock()));
+            }
+        }
+    }
+
+    fn made(self: &Arc<Self>, event: &Event) -> bool {
+        event.queue.as_ref().is_some_and(|queue| Arc::ptr_eq(queue, self))
+    }
+
+    /// Whether a command submitted now would run after all of these events, or an error if one of them failed. The
+    /// caller must have the right to submit.
+    fn readiness(self: &Arc<Self>, events: &[Arc<Event>]) -> Result<bool> {
+        let mut ready = true;
+        for event in events {
+            match (event.phase(), &event.queue) {
+                (Phase::Ended(CL_COMPLETE), _) => {}
+                (Phase::Ended(status), _) => {
+                    bail!(
+                        CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+                        "an event that it waits for ended with {status}"
+                    )
+                }
+                (Phase::Sent(_), _) if self.made(event) => {}
+                (Phase::Sent(ticket), Some(other)) if ready => {
+                    let stream = other.timeline.stream()?;
+                    let same_device = Arc::ptr_eq(other.device(), self.device());
+                    ready = stream.completed() >= ticket
+                        || (same_device && self.timeline.stream()?.follow(stream, ticket)?);
+                }
+                _ => ready = false,
+            }
+        }
+        Ok(ready)
+    }
+
+    /// Keeps the right to submit, but lets other threads add to the backlog meanwhile.
+    fn while_busy<T>(order: &mut MutexGuard<'_, Order>, work: impl FnOnce() -> T) -> T {
+        order.busy = true;
+        let result = MutexGuard::unlocked(order, work);
+        order.busy = false;
+        result
+    }
+
+    fn submit(&self, command: Command, event: Option<&Arc<Event>>, hints: Hints) -> Result<(Ticket, Option<Timing>)> {
+        let mut submission = Submission::new(self, hints)?;
+        if !event.is_some_and(|event| event.is_profiled()) {
+            return Ok((command.submit(&mut submission, |_| Ok(()))?, None));
+        }
+        let (submitted, mut start) = (clock::now(), None);
+        submission.hints.watched = false;
+        command.submit(&mut submission, |submission| {
+            start = Some(submission.timestamp()?.1);
+            Ok(())
+        })?;
+        let (ticket, end) = submission.timestamp()?;
+        Ok((ticket, start.map(|start| Timing { submitted, start, end })))
+    }
+
+    /// Asks a background thread to look at the backlog, unless one will anyway.
+    fn summon(self: &Arc<Self>, order: &mut Order) {
+        if !order.backlog.is_empty() && !order.busy && !order.summoned {
+            order.summoned = true;
+            let queue = self.clone();
+            background::spawn(move || {
+                queue.order.lock().summoned = false;
+                queue.dispatch(None);
+            });
+        }
+    }
+
+    /// Submits the commands of the backlog that are ready, up to the one whose event is `until`.
+    pub(super) fn dispatch(self: &Arc<Self>, until: Option<&Arc<Event>>) {
+        let mut order = self.order.lock();
+        while !order.busy {
+            if until.is_some_and(|event| event.phase() != Phase::Held) {
+                return self.summon(&mut order);
+            }
+            let Some((Deferred { command, after, event, .. }, ready)) = self.take_ready(&mut order.backlog) else {
+                return;
+            };
+            let hints = Hints { watched: Arc::strong_count(&event) > 1, blocking: until.is_some() };
+            // The event moves on before any later command is sent, or that one could be seen to complete first.
+            Self::while_busy(&mut order, || {
+                let doomed = ready.is_err();
+                match ready.and_then(|()| self.submit(command, Some(&event), hints)) {
+                    Ok((ticket, timing)) => event.send(ticket, timing),
+                    Err(error) => {
+                        if !doomed {
+                            self.order.lock().failure.get_or_insert_with(|| error.clone());
+                        }
+                        event.end(Err(error));
+                    }
+                }
+            });
+            MutexGuard::unlocked(&mut order, || {
+                drop((event, after));
+                self.timeline.retire();
+            });
+        }
+    }
+
+    /// Takes the first command that can be submitted, or that never can.
+    fn take_ready(self: &Arc<Self>, backlog: &mut VecDeque<Deferred>) -> Option<(Deferred, Result<()>)> {
+        for (index, deferred) in backlog.iter().enumerate() {
+            if index == 0 || !deferred.fence.follows_earlier {
+                match self.readiness(&deferred.after) {
+                    Ok(false) => {}
+                    ready => return backlog.remove(index).map(|deferred| (deferred, ready.map(drop))),
+                }
+            }
+            if deferred.fence.precedes_later {
+                break;
+            }
+        }
+        None
+    }
+}
+
+fn check_properties(properties: cl_command_queue_properties) -> Result<()> {
+    let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
+    let unknown = properties & !(QUEUE_PROPERTIES | on_device);
+    ensure!(unknown == 0, CL_INVALID_VALUE, "{unknown:#x} is not a queue property");
+    let needed = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    match properties & on_device {
+        0 => Ok(()),
+        _ if properties & needed != needed => {
+            bail!(CL_INVALID_VALUE, "a default queue is on the device, and that is out of order")
+        }
+        _ => bail!(CL_INVALID_QUEUE_PROPERTIES, "queues on the device are not supported"),
+    }
+}
