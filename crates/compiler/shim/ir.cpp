@@ -3,6 +3,7 @@
 #include "llvm-c/Core.h"
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
@@ -10,6 +11,7 @@
 #include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/LowerAtomic.h"
 
 using namespace llvm;
 
@@ -62,6 +64,31 @@ void FerruleSetRange(LLVMValueRef value, uint64_t start, uint64_t end) {
   unsigned bits = instruction->getType()->getIntegerBitWidth();
   MDNode *range = MDBuilder(instruction->getContext()).createRange(APInt(bits, start), APInt(bits, end));
   instruction->setMetadata(LLVMContext::MD_range, range);
+}
+
+void FerruleSetType(LLVMValueRef value, LLVMTypeRef type) { unwrap(value)->mutateType(unwrap(type)); }
+
+unsigned FerruleSignBits(LLVMValueRef value) {
+  auto *instruction = unwrap<Instruction>(value);
+  return ComputeNumSignBits(instruction, instruction->getDataLayout());
+}
+
+void FerruleMakePlain(LLVMValueRef atomic) {
+  if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(unwrap(atomic)))
+    lowerAtomicCmpXchgInst(exchange);
+  else
+    lowerAtomicRMWInst(unwrap<AtomicRMWInst>(atomic));
+}
+
+LLVMBool FerruleIsElementwise(LLVMValueRef function) {
+  return isTriviallyScalarizable(unwrap<Function>(function)->getIntrinsicID(), nullptr);
+}
+
+LLVMValueRef FerruleOverload(LLVMValueRef intrinsic, LLVMTypeRef signature) {
+  auto *function = unwrap<Function>(intrinsic);
+  auto *type = unwrap<FunctionType>(signature);
+  return wrap(Intrinsic::getOrInsertDeclaration(function->getParent(), function->getIntrinsicID(),
+                                                type->getReturnType(), type->params()));
 }
 
 void FerruleExpandConstantUsers(LLVMValueRef value) {

@@ -1,5 +1,6 @@
 //! `ferrule-compiler`: a pure function from requests to replies, and the only program of Ferrule that links LLVM.
 
+mod analysis;
 mod back;
 mod by_hand;
 mod cpu;
@@ -9,6 +10,8 @@ mod gpu;
 mod llvm;
 mod machine;
 mod passes;
+#[cfg(test)]
+mod tests;
 mod unit;
 mod worker;
 

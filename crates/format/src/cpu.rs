@@ -11,7 +11,10 @@ pub const DESCRIPTOR: &str = "ferrule_descriptor";
 pub const SUB_GROUP_SIZES: [u32; 3] = [8, 16, 32];
 
 /// Runs some work-groups, one after another, with the launch's [block](crate::abi) of arguments.
-pub type Entry = unsafe extern "C" fn(block: *const u8, work: *const Work);
+///
+/// The groups use `local` and `private` in turn. Both are aligned to a page, and the second has
+/// [`Descriptor::private_bytes`].
+pub type Entry = unsafe extern "C" fn(block: *const u8, work: *const Work, local: *mut u8, private: *mut u8);
 
 /// A run of consecutive work-groups of a grid, which are numbered with x changing fastest.
 #[derive(Clone, Copy, Debug)]
@@ -24,10 +27,8 @@ pub struct Work {
     pub first: [u32; 3],
     /// How many to run: at least one.
     pub count: u32,
-    /// Local memory, which each group uses in turn.
-    pub local: *mut u8,
-    /// [`Descriptor::private_bytes`] bytes, aligned to a page.
-    pub private: *mut u8,
+    /// The start and size of the memory that holds the stack, local memory and private memory, and no global memory.
+    pub scratch: [usize; 2],
 }
 
 /// What the device must know of a kernel's code.

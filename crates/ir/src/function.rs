@@ -10,6 +10,8 @@ use super::{Block, Module, Type, Value};
 
 unsafe extern "C" {
     fn FerruleAddParameters(function: LLVMValueRef, types: *mut LLVMTypeRef, count: u32) -> LLVMValueRef;
+    fn FerruleIsElementwise(function: LLVMValueRef) -> LLVMBool;
+    fn FerruleOverload(intrinsic: LLVMValueRef, signature: LLVMTypeRef) -> LLVMValueRef;
     fn FerruleCloneFunction(function: LLVMValueRef) -> LLVMValueRef;
     fn FerruleRemoveUnreachableBlocks(function: LLVMValueRef);
 }
@@ -24,6 +26,10 @@ impl<'c> Value<'c> {
         pub fn convention() -> u32 = LLVMGetFunctionCallConv;
         pub fn set_convention(convention: u32) = LLVMSetFunctionCallConv;
         pub fn delete_function() = LLVMDeleteFunction;
+        /// Whether it is an intrinsic that works on vectors lane by lane.
+        pub fn is_elementwise() -> bool = FerruleIsElementwise;
+        /// The same intrinsic, with another signature.
+        pub fn overload(signature: Type<'c>) -> Value<'c> = FerruleOverload;
         pub fn clone_function() -> Value<'c> = FerruleCloneFunction;
         pub fn remove_unreachable_blocks() = FerruleRemoveUnreachableBlocks;
         pub(super) fn next_function() -> Option<Value<'c>> = LLVMGetNextFunction;

@@ -7,6 +7,7 @@ use std::iter::successors;
 use inkwell::llvm_sys::LLVMModule;
 use inkwell::llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
 use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
 use inkwell::llvm_sys::target::*;
 
 use super::bind::{Cross, array, message};
@@ -27,6 +28,7 @@ impl<'c> DataLayout<'c> {
 impl<'c> Module<'c> {
     methods! { Self;
         pub fn context() -> Context<'c> = LLVMGetModuleContext;
+        pub fn strip_debug_info() -> bool = LLVMStripModuleDebugInfo;
         fn layout() -> DataLayout<'c> = LLVMGetModuleDataLayout;
         fn first_function() -> Option<Value<'c>> = LLVMGetFirstFunction;
         fn first_variable() -> Option<Value<'c>> = LLVMGetFirstGlobal;

@@ -80,6 +80,12 @@ impl<'c> Type<'c> {
         self.exact_constant(value & (u64::MAX >> 64u32.saturating_sub(self.bits())))
     }
 
+    /// An array of constants of this type.
+    pub fn constant_array(self, elements: &[Value<'c>]) -> Value<'c> {
+        // SAFETY: the pointer and count are one slice's.
+        Value::from_raw(unsafe { LLVMConstArray2(self.raw(), array(elements), elements.len() as u64) })
+    }
+
     /// The type of a function that returns this type.
     pub fn function(self, parameters: &[Type<'c>]) -> Type<'c> {
         // SAFETY: the pointer and count are one slice's.

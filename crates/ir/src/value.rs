@@ -28,6 +28,9 @@ unsafe extern "C" {
     fn FerruleClearFastMath(instruction: LLVMValueRef);
     fn FerruleConstantOffset(pointer: LLVMValueRef, module: LLVMModuleRef, offset: &mut i64) -> LLVMBool;
     fn FerruleSetRange(call: LLVMValueRef, start: u64, end: u64);
+    fn FerruleSetType(value: LLVMValueRef, ty: LLVMTypeRef);
+    fn FerruleSignBits(instruction: LLVMValueRef) -> u32;
+    fn FerruleMakePlain(atomic: LLVMValueRef);
     fn FerruleExpandConstantUsers(constant: LLVMValueRef);
 }
 
@@ -220,6 +223,12 @@ impl<'c> Value<'c> {
         pub fn demote_to_stack() -> Option<Value<'c>> = FerruleDemoteToStack;
         /// Replaces a call with its callee's body, and says whether it could.
         pub fn inline() -> bool = FerruleInlineCall;
+        /// Changes the type of an instruction that nothing uses, to suit new operands.
+        pub fn set_type(ty: Type<'c>) = FerruleSetType;
+        /// How many of an integer's highest bits are known to be equal.
+        pub fn sign_bits() -> u32 = FerruleSignBits;
+        /// Replaces an `atomicrmw` or a `cmpxchg` with a load and a store.
+        pub fn make_plain() = FerruleMakePlain;
         pub fn is_speculatable() -> bool = FerruleIsSpeculatable;
         pub fn may_read() -> bool = FerruleMayRead;
         pub fn may_write() -> bool = FerruleMayWrite;

@@ -39,7 +39,7 @@ pub fn properties() -> Option<Properties> {
         max_local_sizes: [abi::MAX_GROUP_SIZE; 3],
         // A row of groups has fewer than 2^31 work-items, and a grid fewer than 2^63 groups.
         max_groups: [(1 << 21) - 1; 3],
-        sub_group_sizes: vec![],
+        sub_group_sizes: vec![1],
         preferred_group_multiple: vector_bytes / 4,
         vector_bytes,
         global_memory: memory(),

@@ -133,7 +133,6 @@ fn work(grid: Grid, groups: Range<u64>) -> Work {
         local_size: grid.local_size,
         first: [groups.start % width, row % height, row / height].map(|place| place as u32),
         count: (groups.end - groups.start).try_into().unwrap_or(u32::MAX),
-        local: std::ptr::null_mut(),
-        private: std::ptr::null_mut(),
+        scratch: [0; 2],
     }
 }

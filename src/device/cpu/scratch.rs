@@ -54,14 +54,14 @@ impl Scratch {
         Ok(Self { pages, local, private })
     }
 
-    /// Calls a kernel with this memory in place of that in `work`.
+    /// Calls a kernel in this memory.
     ///
     /// # Safety
     ///
     /// `entry` must be loaded, `block` must hold its arguments, and all that it touches must be valid.
     pub unsafe fn call(&mut self, entry: Entry, block: *const u8, work: Work) {
         let top = self.pages.address() + GUARD + STACK;
-        let work = Work { local: top as *mut u8, private: (top + self.local) as *mut u8, ..work };
+        let work = Work { scratch: [self.pages.address(), self.pages.size()], ..work };
         // SAFETY: the new stack is aligned and this thread's alone. The kernel follows the C ABI, so it preserves
         // r12, from which the old stack is restored, and it never unwinds.
         unsafe {
@@ -79,6 +79,8 @@ impl Scratch {
                 mode = const DEFAULT_MXCSR,
                 in("rdi") block,
                 in("rsi") &raw const work,
+                in("rdx") top,
+                in("rcx") top + self.local,
                 out("r12") _,
                 clobber_abi("C"),
             );

@@ -1,6 +1,43 @@
 //! The CPU's back end.
+//!
+//! One work-item's code becomes that of a *pack* of work-items, which run in the lanes of vectors, and that becomes
+//! an entry point that runs work-groups: loops over packs, one for each stretch of code between barriers.
 
-use crate::unit::Pass;
+mod atomics;
+mod carried;
+mod division;
+mod emit;
+mod entry;
+mod plan;
+mod regions;
+mod variable;
+mod work_items;
+
+use self::plan::Plan;
+use crate::analysis::CANONICAL;
+use crate::error::Result;
+use crate::passes::simplify::{COMBINE, HOIST};
+use crate::unit::{Pass, Unit};
 
 /// From one work-item's code to an object that runs work-groups.
-pub const PASSES: &[Pass] = &[];
+pub const PASSES: &[Pass] = &[work_items::gather, atomics::narrow_scope, build, optimize, emit::run];
+
+/// The passes that follow a [`Plan`].
+fn build(unit: &mut Unit) -> Result<()> {
+    let plan = Plan::of(unit)?;
+    work_items::lower(unit, &plan);
+    work_items::lower_lone_lane(unit);
+    division::guard(unit);
+    atomics::lower(unit);
+    if plan.has_barriers {
+        unit.run_llvm(&format!("function({CANONICAL})"))?;
+    }
+    entry::build(unit, &plan)
+}
+
+fn optimize(unit: &mut Unit) -> Result<()> {
+    emit::describe(unit);
+    unit.run_llvm(&format!(
+        "globaldce,function(sroa,early-cse,{COMBINE},simplifycfg,{HOIST},early-cse<memssa>,div-rem-pairs,adce,simplifycfg)"
+    ))
+}

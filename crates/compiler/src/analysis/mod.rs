@@ -1,0 +1,7 @@
+//! What passes learn of a function without changing it.
+
+mod graph;
+mod uniformity;
+
+pub use self::graph::{CANONICAL, Graph};
+pub use self::uniformity::Uniformity;
