@@ -26,9 +26,9 @@ INLINE T exp2_parts(T sum, T rest) { return add_exponent(fused(exp2_polynomial(r
 INLINE T exp2_any_parts(T sum, T whole, T rest, int extra) {
     T power = fused(exp2_polynomial(rest), rest, 1);
     int n = rounded(sum);
-    if (UNLIKELY(!(ABS(whole) < BIAS - 2 - ABS(extra)))) {
+    if (UNLIKELY(!is_under(whole, BIAS - 2 - ABS(extra)))) {
         whole = sum - ROUNDER;
-        if (!(ABS(whole) < BIAS + 80)) return whole < 0 ? 0 : whole + INFINITE;
+        if (!is_under(whole, BIAS + 80)) return whole < 0 ? 0 : whole + INFINITE;
         return add_exponent(power, n >> 1) * power_of_two(n - (n >> 1));
     }
     return add_exponent(power, n);

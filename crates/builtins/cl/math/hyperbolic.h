@@ -10,7 +10,7 @@ INLINE T half_sum_of_exponentials(T a, T sign) {
 BUILTIN T cosh(T x) { return half_sum_of_exponentials(ABS(x), 1); }
 
 BUILTIN T sinh(T x) {
-    if (ABS(x) < 2) return fused(x * x * x, sinh_polynomial(x * x), x);
+    if (is_under(x, 2)) return fused(x * x * x, sinh_polynomial(x * x), x);
     return COPYSIGN(half_sum_of_exponentials(ABS(x), -1), x);
 }
 

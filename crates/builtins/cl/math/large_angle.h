@@ -9,7 +9,7 @@ INLINE ulong two_over_pi_at(uint bit) {
 INLINE ulong high_product(ulong a, ulong b) { return (unsigned __int128)a * b >> 64; }
 
 SLOW_PATH double2 __ferrule_large_sincos(double x) {
-    if (ABS(x) == INFINITE) return NOT_A_NUMBER;
+    if (!(ABS(x) < INFINITE)) return NOT_A_NUMBER;
     // |x| is whole 2^exponent. Bits of 2 / pi before `bit` only add whole turns, and the product with the next 192 is
     // in right angles, with two bits before the point.
     int exponent = (top_word(ABS(x)) >> EXPONENT_SHIFT) - BIAS - FRACTION_BITS;

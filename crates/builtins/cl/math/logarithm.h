@@ -4,13 +4,17 @@
 // The `n` for which an ordinary `x` lies from `least` 2^n up to twice that.
 INLINE int octave(T x, T least) { return (top_word(x) - top_word(least)) >> EXPONENT_SHIFT; }
 
-// Splits a positive, finite `x` into an exponent, and a significand from `least` up to twice that.
-INLINE T split_from(T x, T least, private T *exponent) {
-    bool subnormal = top_word(x) < top_word(LEAST_NORMAL);
+// A positive, finite number as (1 + f) 2^exponent. `normal` is the number, scaled up if it is under the normal ones.
+typedef struct {
+    T f, exponent, normal;
+} Split;
+
+// 1 + f lies from `least` up to twice that.
+INLINE Split split_from(T x, T least) {
+    bool subnormal = BY_PRECISION(x < LEAST_NORMAL, top_word(x) < top_word(LEAST_NORMAL));
     x = subnormal ? x * (T)0x1p64 : x;
     int n = octave(x, least);
-    *exponent = subnormal ? n - 64 : n;
-    return add_exponent(x, -n);
+    return (Split){add_exponent(x, -n) - 1, subnormal ? n - 64 : n, x};
 }
 
 // Two factors of log(1 + f) - f, for `f` from -1/4 to 1/2.
@@ -39,14 +43,9 @@ INLINE T log_of_special(T x) { return x == 0 ? -INFINITE : x < 0 ? NOT_A_NUMBER 
 #endif
 
 INLINE T logarithm(T x, T of_two, T of_e) {
-    int extra = 0;
-    if (UNLIKELY(!is_ordinary(x))) {
-        x *= x < 1 ? (T)0x1p64 : 1;
-        extra = 64;
-        if (!is_ordinary(x)) return log_of_special(x);
-    }
-    int n = octave(x, 0.75);
-    return log_of_parts(add_exponent(x, -n) - 1, n - extra, of_two, of_e);
+    Split split = split_from(x, 0.75);
+    T result = log_of_parts(split.f, split.exponent, of_two, of_e);
+    return is_ordinary(split.normal) ? result : log_of_special(split.normal);
 }
 
 BUILTIN T log(T x) { return logarithm(x, M_LN2, 1); }
@@ -65,7 +64,8 @@ BUILTIN T log1p(T x) {
 
 // log2 of a positive, finite `x` as a sum of two parts, with about ten more bits than `T` has.
 INLINE Pair extended_log2(T x) {
-    T exponent, f = split_from(x, M_SQRT1_2, &exponent) - 1;
+    Split split = split_from(x, M_SQRT1_2);
+    T f = split.f, exponent = split.exponent;
     // The significand's logarithm is 2 atanh(s) / log(2). Its first two terms are carried in two parts.
     T inverse = reciprocal(f + 2), s = f * inverse, s_low = inverse * fused(-s, f, fused(-2, s, f));
     T square = s * s, cube = square * s, cube_low = fused(fused(s, s, -square), s, fused(square, s, -cube));

@@ -25,11 +25,21 @@ typedef ulong Bits;
 #define TOP_SHIFT BY_PRECISION(0, 32)
 #define EXPONENT_SHIFT (FRACTION_BITS - TOP_SHIFT)
 
+#if defined(FERRULE_CUDA) && !SINGLE
+INLINE int top_word(T x) { return BITS_AS(int2, x).y; }
+INLINE T with_top_word(T x, int word) { return BITS_AS(T, (int2)(BITS_AS(int2, x).x, word)); }
+
+// |x| < limit, for a limit whose low word is zero. Top words order like floats, which spares the slower unit.
+INLINE bool is_under(T x, T limit) { return ABS(BITS_AS(float, top_word(x))) < BITS_AS(float, top_word(limit)); }
+#else
 INLINE int top_word(T x) { return BITS_AS(Bits, x) >> TOP_SHIFT; }
 
 INLINE T with_top_word(T x, int word) {
     return BITS_AS(T, (Bits)(uint)word << TOP_SHIFT | BY_PRECISION(0, (uint)BITS_AS(Bits, x)));
 }
+
+INLINE bool is_under(T x, T limit) { return ABS(x) < limit; }
+#endif
 
 // `x` times 2^n, where both that and `x` are normal.
 INLINE T add_exponent(T x, int n) { return with_top_word(x, top_word(x) + (n << EXPONENT_SHIFT)); }

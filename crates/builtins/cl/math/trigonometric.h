@@ -4,10 +4,10 @@
 // Up to here, three parts of pi are enough to reduce an angle.
 #define MODERATE_ANGLE BY_PRECISION(0x1p17f, 0x1p40)
 
-// The sine and the cosine of a larger angle.
+// The sine and the cosine of a larger angle, or of NaN.
 SLOW_PATH __attribute__((const)) double2 __ferrule_large_sincos(double x);
 
-INLINE bool is_large(T x) { return UNLIKELY(ABS(x) > MODERATE_ANGLE); }
+INLINE bool is_large(T x) { return UNLIKELY(!is_under(x, MODERATE_ANGLE)); }
 INLINE Pair large_sincos(T x) { return CAST_2(__ferrule_large_sincos(x), Pair); }
 
 // x - count unit pi, for a `unit` that is a power of two.
