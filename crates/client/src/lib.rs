@@ -3,6 +3,7 @@
 //! Objects release themselves, and each gives its handle with `raw`, so that any call in [`sys`] can be mixed in.
 //! Kernels are trusted, as any other code that a program runs is: launching one is not `unsafe`.
 
+pub mod loader;
 pub mod sys;
 
 mod error;

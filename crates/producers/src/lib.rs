@@ -41,10 +41,18 @@ impl Producer {
                 stored(source, &[[&["clang-22", "--target=spirv64", "-o", OUTPUT], &front_end[..], &back_end].concat()])
             }
             Self::Translator15O0 | Self::Translator15O2 => {
-                // The translator of this release reads only typed pointers.
-                let clang = ["clang-15", "--target=spir64", "-emit-llvm", "-Xclang", "-no-opaque-pointers", "-o", "ir"];
-                let translator = ["llvm-spirv-15", "ir", "-o", OUTPUT];
-                stored(source, &[[&clang, &front_end[..]].concat(), [&translator, &for_spirv[..]].concat()])
+                // The translator of this release reads only typed pointers. Nor does it know `freeze`, which the
+                // optimiser adds and which later releases drop, so that becomes an operation that changes nothing.
+                let clang = ["clang-15", "--target=spir64", "-emit-llvm", "-Xclang", "-no-opaque-pointers"];
+                let thaw = r"s/= freeze (i[0-9]+|<[0-9]+ x i[0-9]+>) ([^,]+)/= or \1 \2, zeroinitializer/";
+                let commands = [
+                    // The vectorisers make integers of widths that SPIR-V lacks.
+                    [&clang, &front_end[..], &["-fno-vectorize", "-fno-slp-vectorize", "-S", "-o", "ir.ll"]].concat(),
+                    vec!["sed", "-E", "-i", thaw, "ir.ll"],
+                    [&clang[..], &["-c", "-Xclang", "-disable-llvm-passes", "ir.ll", "-o", "ir.bc"]].concat(),
+                    [&["llvm-spirv-15", "ir.bc", "-o", OUTPUT], &for_spirv[..]].concat(),
+                ];
+                stored(source, &commands)
             }
         }
     }

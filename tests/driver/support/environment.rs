@@ -5,14 +5,14 @@
 //! | `FERRULE_DEVICES` | The devices to test: `cuda,cpu` unless it is set. |
 //! | `FERRULE_TEST_PLATFORM` | Tests another installed platform instead, which checks the tests themselves. |
 //! | `FERRULE_TEST_PTXAS` | NVIDIA's assembler: `ptxas` from `PATH` unless it is set. |
+//! | `FERRULE_TEST_PYTHON` | A Python that has pyopencl: `python3` unless it is set. |
 
 use std::env;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use ferrule_client::Platform;
+use ferrule_client::{Platform, loader};
 
 use super::child::is_child;
 
@@ -38,7 +38,13 @@ pub fn ptxas() -> PathBuf {
     env::var_os("FERRULE_TEST_PTXAS").map_or_else(|| "ptxas".into(), PathBuf::from)
 }
 
-fn library() -> PathBuf {
+/// A Python interpreter that has pyopencl.
+pub fn python() -> PathBuf {
+    env::var_os("FERRULE_TEST_PYTHON").map_or_else(|| "python3".into(), PathBuf::from)
+}
+
+/// The library under test.
+pub fn library() -> PathBuf {
     products().join("libferrule.so")
 }
 
@@ -55,12 +61,10 @@ extern "C" fn set_up() {
         return;
     }
     let directory = tempfile::Builder::new().prefix("ferrule-tests-").tempdir().unwrap().keep();
-    fs::write(directory.join("ferrule.icd"), library().as_os_str().as_bytes()).unwrap();
+    let vendors = loader::offer_only(&library(), &directory).unwrap();
     // SAFETY: the process has one thread.
     unsafe {
-        // Both loaders take a directory here, the Khronos one only with the trailing slash that `join` adds.
-        env::set_var("OCL_ICD_VENDORS", directory.join(""));
-        env::remove_var("OCL_ICD_FILENAMES");
+        vendors.apply_to_this_process();
         env::set_var("FERRULE_CACHE_DIR", directory.join("cache"));
         if env::var_os("FERRULE_DEVICES").is_none() {
             env::set_var("FERRULE_DEVICES", "cuda,cpu");

@@ -5,7 +5,7 @@ mod environment;
 mod rig;
 
 pub use child::child;
-pub use environment::{platform, products, ptxas};
+pub use environment::{library, platform, products, ptxas, python};
 pub use ferrule_producers::Producer;
 pub use rig::{Rig, each_device};
 
@@ -19,4 +19,13 @@ pub fn spirv(producer: Producer, source: &str, options: &str) -> Vec<u8> {
 #[track_caller]
 pub fn assemble(text: &str, environment: &str) -> Vec<u8> {
     ferrule_producers::assemble(text, environment).unwrap()
+}
+
+/// Runs a program, which must succeed, and gives what it printed.
+#[track_caller]
+pub fn stdout_of(command: &mut std::process::Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success(), "{command:?} failed ({}):\n{stdout}\n{stderr}", output.status);
+    stdout.into_owned()
 }
