@@ -1,0 +1,86 @@
+//! Takes the two platforms through a row in turns, so that drift in the machine reaches both alike.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+
+use crate::report::Measurement;
+use crate::rows::Row;
+use crate::side::Side;
+use crate::statistics::{Estimate, FEWEST_SAMPLES};
+use crate::worker::{Request, Sample};
+
+/// Long enough to hide the wait at the end of a sample.
+const SAMPLE_SECONDS: f64 = 0.002;
+const MOST_REPEATS: u32 = 1000;
+const MOST_ROUNDS: usize = 101;
+
+pub struct Conductor {
+    /// The subject, and then the baseline unless results are only being checked.
+    pub sides: Vec<Side>,
+    pub reduced: bool,
+    pub warm_up: Duration,
+}
+
+impl Conductor {
+    /// Checks a row without timing it.
+    pub fn check(&mut self, row: &Row) -> Result<()> {
+        self.prepare(row)?;
+        self.ask_all::<()>(&Request::Check).map(drop)
+    }
+
+    /// Times a row and then checks it, so that the check meets the code that was timed. Rounds beyond the fewest are
+    /// taken until `deadline`.
+    pub fn measure(&mut self, row: &Row, deadline: Instant) -> Result<Measurement> {
+        let traffic = self.prepare(row)?;
+        let mut repeats = [1; 2];
+        let mut rounds = Vec::new();
+        let first = self.round(&mut repeats, [0, 1])?;
+        if repeats == [1; 2] && !row.warms_up {
+            // The work is too slow to throw a round away.
+            rounds.push(first);
+        }
+        let start = Instant::now();
+        while row.warms_up && start.elapsed() < self.warm_up {
+            self.sample(0, &mut repeats[0])?;
+        }
+        while rounds.len() < FEWEST_SAMPLES || (rounds.len() < MOST_ROUNDS && Instant::now() < deadline) {
+            rounds.push(self.round(&mut repeats, if rounds.len() % 2 == 0 { [0, 1] } else { [1, 0] })?);
+        }
+        self.ask_all::<()>(&Request::Check)?;
+
+        let cost = |side: usize| Estimate::of(rounds.iter().map(|round| round[side] / f64::from(row.batch)));
+        let ratio = Estimate::of(rounds.iter().map(|[subject, baseline]| baseline / subject));
+        Ok(Measurement { unit: row.unit, subject: cost(0), baseline: cost(1), ratio, rounds: rounds.len(), traffic })
+    }
+
+    fn prepare(&mut self, row: &Row) -> Result<Option<usize>> {
+        Ok(self.ask_all(&Request::Prepare { row: row.name.clone(), reduced: self.reduced })?[0])
+    }
+
+    /// One sample from each side, taken in the given order.
+    fn round(&mut self, repeats: &mut [u32; 2], order: [usize; 2]) -> Result<[f64; 2]> {
+        let mut costs = [0.0; 2];
+        for side in order {
+            costs[side] = self.sample(side, &mut repeats[side])?;
+        }
+        Ok(costs)
+    }
+
+    /// Takes a sample, and raises `repeats` if it was too short.
+    fn sample(&mut self, side: usize, repeats: &mut u32) -> Result<f64> {
+        let sample: Sample = self.sides[side].ask(&Request::Sample { repeats: *repeats })?;
+        *repeats = ((SAMPLE_SECONDS / sample.seconds).ceil() as u32).clamp(*repeats, MOST_REPEATS);
+        Ok(sample.cost)
+    }
+
+    /// Work that is not timed is done by all sides at once.
+    fn ask_all<T: DeserializeOwned>(&mut self, request: &Request) -> Result<Vec<T>> {
+        let sent: Vec<_> = self.sides.iter_mut().map(|side| side.send(request)).collect();
+        // Every answer is taken, even after a failure, so that none is left for the next request.
+        let answers: Vec<_> =
+            self.sides.iter_mut().zip(sent).map(|(side, sent)| sent.and_then(|()| side.receive())).collect();
+        answers.into_iter().collect()
+    }
+}

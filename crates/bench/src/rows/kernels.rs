@@ -1,0 +1,64 @@
+//! The plain set at three sizes from source, and at the large size from each producer's SPIR-V.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use ferrule_client::Kernel;
+use ferrule_producers::Producer;
+
+use super::{Row, Workload, timed_repeats};
+use crate::case::Staged;
+use crate::plain::{CATEGORIES, Class, Entry, Size};
+use crate::session::Session;
+
+pub fn rows(reduced: bool) -> Vec<Row> {
+    let mut rows = Vec::new();
+    for category in CATEGORIES {
+        for (index, &entry) in category.kernels.iter().enumerate() {
+            let row =
+                |label: &str, class, producer| row(category.source, entry, label, Size { class, reduced }, producer);
+            rows.push(row("small", Class::Small, None));
+            rows.push(row("awkward", Class::Awkward, None));
+            rows.push(row("large", Class::Large, None).quick_if(index == 0));
+            rows.extend(Producer::ALL.map(|producer| row(&producer.to_string(), Class::Large, Some(producer))));
+        }
+    }
+    rows
+}
+
+fn row(source: &'static str, (name, case): Entry, label: &str, size: Size, producer: Option<Producer>) -> Row {
+    let row = Row::new(format!("kernels/{name}/{label}"), move |session| {
+        let kernel = session.program(source, "", producer)?.kernel(name)?;
+        Launches::new(kernel, session.staged(format!("{name} {size:?}"), || case(size))?)
+    });
+    Row { group: Some(format!("kernels/{label}")), warms_up: true, needs_spirv: producer.is_some(), ..row }
+}
+
+/// Launches of one case, back to back.
+pub struct Launches {
+    kernel: Kernel,
+    staged: Rc<Staged>,
+}
+
+impl Launches {
+    pub fn new(kernel: Kernel, staged: Rc<Staged>) -> Result<Self> {
+        staged.bind(&kernel)?;
+        Ok(Self { kernel, staged })
+    }
+}
+
+impl Workload for Launches {
+    fn run(&mut self, session: &Session, repeats: u32) -> Result<f64> {
+        timed_repeats(session, repeats, || Ok(session.queue.launch(&self.kernel, self.staged.range())?))
+    }
+
+    fn check(&mut self, session: &Session) -> Result<()> {
+        self.staged.reset(session)?;
+        self.run(session, 1)?;
+        self.staged.verify(session)
+    }
+
+    fn traffic(&self) -> Option<usize> {
+        Some(self.staged.traffic())
+    }
+}
