@@ -2,7 +2,7 @@
 
 use crate::support::{child, each_device};
 
-fn saxpy_is_right() {
+pub fn saxpy_is_right() {
     const SOURCE: &str = "kernel void saxpy(global float *y, global const float *x, float a) {
         size_t i = get_global_id(0);
         y[i] += a * x[i];

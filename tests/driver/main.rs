@@ -5,4 +5,7 @@
 mod support;
 
 mod barriers;
+mod examples;
 mod first_run;
+mod language;
+mod footprint;
