@@ -1,5 +1,21 @@
 // The builtins of Ferrule's extensions that clang does not declare by itself.
 
+// It has these, but not for OpenCL C 1.x until it sees their macros.
+#if __OPENCL_C_VERSION__ < 200
+#define cl_khr_extended_bit_ops 1
+#define cl_khr_integer_dot_product 1
+#define __opencl_c_integer_dot_product_input_4x8bit 1
+#define __opencl_c_integer_dot_product_input_4x8bit_packed 1
+#define cl_khr_subgroup_ballot 1
+#define cl_khr_subgroup_clustered_reduce 1
+#define cl_khr_subgroup_extended_types 1
+#define cl_khr_subgroup_non_uniform_arithmetic 1
+#define cl_khr_subgroup_non_uniform_vote 1
+#define cl_khr_subgroup_rotate 1
+#define cl_khr_subgroup_shuffle 1
+#define cl_khr_subgroup_shuffle_relative 1
+#endif
+
 #define __FERRULE_BUILTIN __attribute__((overloadable, convergent))
 #define __FERRULE_SHUFFLES(T)                                                                                          \
     __FERRULE_BUILTIN T intel_sub_group_shuffle(T, uint);                                                              \

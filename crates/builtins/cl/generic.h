@@ -90,8 +90,6 @@
 #define ABS __builtin_elementwise_abs
 #define COPYSIGN __builtin_elementwise_copysign
 #define FMA __builtin_elementwise_fma
-#define FMAX __builtin_elementwise_maxnum
-#define FMIN __builtin_elementwise_minnum
 #define MAX __builtin_elementwise_max
 #define MIN __builtin_elementwise_min
 #define CEIL __builtin_elementwise_ceil
@@ -99,3 +97,18 @@
 #define RINT __builtin_elementwise_rint
 #define TRUNC __builtin_elementwise_trunc
 #define SQRT __builtin_elementwise_sqrt
+
+#ifdef FERRULE_CUDA
+#define FMAX __builtin_elementwise_maxnum
+#define FMIN __builtin_elementwise_minnum
+#else
+// On x86 LLVM makes the same code of these for float and double, and library calls for half.
+#define FMAX(x, y) NUMBER_OF(x, <, y)
+#define FMIN(x, y) NUMBER_OF(x, >, y)
+#define NUMBER_OF(x, loses_to, y)                                                                                      \
+    ({                                                                                                                 \
+        __auto_type first_ = (x);                                                                                      \
+        __auto_type second_ = (y);                                                                                     \
+        (first_ loses_to second_) | (first_ != first_) ? second_ : first_;                                             \
+    })
+#endif

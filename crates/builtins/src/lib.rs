@@ -8,7 +8,7 @@ mod mangling;
 
 use ferrule_format::Family;
 
-/// OpenCL C that declares the builtins of `cl_intel_subgroups`, which clang does not. It follows clang's base header.
+/// A header that declares the builtins of extensions which clang does not. It follows clang's base header.
 pub const DECLARATIONS: &str = include_str!("../cl/declarations.h");
 
 /// Symbols and pieces, end to end.

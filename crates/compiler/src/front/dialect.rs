@@ -6,7 +6,7 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 
 use super::clang;
-use super::files::{Files, LANGUAGE_HEADER, SOURCE};
+use super::files::{EXTENSIONS_HEADER, Files, LANGUAGE_HEADER, SOURCE};
 use super::options::Options;
 use crate::error::Result;
 use crate::ir::{self, Linkage, Place};
@@ -57,7 +57,7 @@ pub fn parse<'c>(
     log: &mut String,
 ) -> Result<Module<'c>> {
     let language = options.language.unwrap_or(DEFAULT_LANGUAGE);
-    let mut attempt = |loose: bool| {
+    let mut attempt = |loose: bool, declared: bool| {
         let mut names: Vec<_> = features::extensions(family).map(|(name, _)| name).collect();
         if language >= 200 || loose {
             names.extend(features::FEATURES);
@@ -65,13 +65,21 @@ pub fn parse<'c>(
         if loose {
             names.extend(LOOSE_FEATURES);
         }
-        let arguments = arguments(options, family, language, loose, &names, files.has_headers);
+        let mut arguments = arguments(options, family, language, loose, &names, files.has_headers);
+        if declared {
+            arguments.extend(["-include", EXTENSIONS_HEADER].map(Vec::from));
+        }
         clang::parse(context, files, &arguments, &names)
     };
-    // Valid 1.x code can fail with generic pointers, so they come second.
-    let mut parsed = attempt(false);
+    let mut parsed = attempt(false, false);
+    // Few programs need the header, and others may have their own functions of its names, such as `bit_reverse`.
+    let declared = parsed.0.is_none() && parsed.1.contains("undeclared identifier");
+    if declared {
+        parsed = attempt(false, true);
+    }
+    // Valid 1.x code can fail with generic pointers, so they come last.
     if parsed.0.is_none() && language < 200 && parsed.1.contains("address space") {
-        parsed = attempt(true);
+        parsed = attempt(true, declared);
     }
     *log = parsed.1;
     let module = parsed.0.ok_or_else(|| Failure { cause: Cause::Program, log: log.clone() })?;

@@ -15,6 +15,8 @@ use ferrule_format::protocol::{Header, Observed};
 pub const SOURCE: &str = "<kernel>";
 /// The types and constants of OpenCL C. clang declares the functions itself, as they are used.
 pub const LANGUAGE_HEADER: &str = "/<opencl-c-base.h>";
+/// The builtins that clang does not declare.
+pub const EXTENSIONS_HEADER: &str = "/<ferrule-extensions.h>";
 const LANGUAGE: &[u8] = include_bytes!(concat!(env!("CLANG_HEADERS"), "/opencl-c-base.h"));
 
 #[derive(Clone)]
@@ -38,7 +40,8 @@ pub struct Files<'a> {
 
 impl<'a> Files<'a> {
     pub fn new(source: &[u8], headers: &[Header], directory: &'a OsStr, observed: &'a mut Observed) -> Self {
-        let own = [(SOURCE.as_bytes(), source), (LANGUAGE_HEADER.as_bytes(), LANGUAGE)];
+        let extensions = (EXTENSIONS_HEADER.as_bytes(), ferrule_builtins::DECLARATIONS.as_bytes());
+        let own = [(SOURCE.as_bytes(), source), (LANGUAGE_HEADER.as_bytes(), LANGUAGE), extensions];
         let all = own.into_iter().chain(headers.iter().map(|header| (&header.name[..], &header.text[..])));
         let mut embedded = HashMap::new();
         for (index, (name, text)) in all.enumerate() {

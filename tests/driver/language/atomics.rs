@@ -1,0 +1,93 @@
+//! Atomic functions under contention.
+
+use ferrule_client::Range;
+
+use super::{PRAGMAS, apply, everywhere};
+use crate::support::each_device;
+
+const ITEMS: usize = 4096;
+
+fn groups() -> Range {
+    Range::new([ITEMS]).local([64])
+}
+
+#[test]
+fn no_update_is_lost_in_32_or_64_bits() {
+    let source = "
+    #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+    #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+    kernel void k(global long *out, global const int *in) {
+        local int sum;
+        int i = get_global_id(0);
+        if (get_local_id(0) == 0) sum = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        atomic_add(&sum, i);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (get_local_id(0) == 0) atom_add(out, (long)sum << 20);
+        atom_dec(out + 1), atom_min(out + 2, -((long)i << 32)), atom_max((global ulong *)out + 3, (ulong)-i);
+        atomic_or((global uint *)(out + 4), 1u << i % 31);
+        global int *counter = (global int *)(out + 5);
+        for (int seen = 0, old; (old = atomic_cmpxchg(counter, seen, seen + in[0])) != seen;) seen = old;
+    }";
+    let n = ITEMS as i64;
+    everywhere(source, "", |d, program| {
+        let expected = [(n * (n - 1) / 2) << 20, -n, -((n - 1) << 32), -1, i32::MAX.into(), 3 * n];
+        assert_eq!(apply::<_, i64>(d, program, "k", groups(), &[3], 6), expected);
+    });
+}
+
+#[test]
+fn the_last_group_to_acquire_sees_what_all_released() {
+    let source = "kernel void k(global int *out, global const int *in) {
+        if (get_local_id(0) != 0) return;
+        int groups = get_num_groups(0), sum = 0;
+        out[2 + get_group_id(0)] = in[0];
+        if (atomic_fetch_add_explicit((global atomic_int *)out, 1, memory_order_acq_rel, memory_scope_device) != groups - 1)
+            return;
+        for (int i = 0; i < groups; i++) sum += out[2 + i];
+        atomic_store((global atomic_int *)out + 1, sum);
+    }";
+    everywhere(source, "-cl-std=CL2.0", |d, program| {
+        assert_eq!(apply::<_, i32>(d, program, "k", groups(), &[7], 66)[..2], [64, 7 * 64]);
+    });
+}
+
+#[test]
+fn a_failed_exchange_reports_the_value_that_it_met() {
+    let source = "kernel void k(global int *out, global const int *in) {
+        global atomic_int *cell = (global atomic_int *)out;
+        atomic_init(cell, in[0]);
+        int expected = 4;
+        out[1] = atomic_compare_exchange_strong(cell, &expected, 9), out[2] = expected;
+        out[3] = atomic_compare_exchange_strong(cell, &expected, 9), out[4] = atomic_exchange(cell, 2);
+        out[5] = atomic_flag_test_and_set((global atomic_flag *)out + 7);
+        out[6] = atomic_flag_test_and_set((global atomic_flag *)out + 7);
+        atomic_flag_clear((global atomic_flag *)out + 7);
+    }";
+    everywhere(source, "-cl-std=CL2.0", |d, program| {
+        assert_eq!(apply::<_, i32>(d, program, "k", 1, &[5], 8), [2, 0, 5, 1, 9, 0, 1, 0]);
+    });
+}
+
+#[test]
+fn floating_point_sums_and_extremes_are_atomic() {
+    let source = "kernel void k(global double *out, global const int *in) {
+        local T cells[3];
+        local A *atoms = (local A *)cells;
+        int i = get_local_id(0);
+        if (i < 3) cells[i] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        atomic_fetch_sub(atoms, (T)0.5), atomic_fetch_min(atoms + 1, (T)(5 - i)), atomic_fetch_max(atoms + 2, (T)i);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (i < 3) atomic_fetch_add_explicit((global atomic_double *)out + i, cells[i], memory_order_relaxed);
+    }";
+    // No packaged producer of SPIR-V has these in every type.
+    each_device(|d| {
+        for name in ["half", "float", "double"] {
+            let program =
+                d.build(&format!("{PRAGMAS}{source}"), &format!("-cl-std=CL3.0 -DT={name} -DA=atomic_{name}"));
+            let expected = [-32.0, -58.0, 63.0].map(|cell| 64.0 * cell);
+            assert_eq!(apply::<_, f64>(d, &program, "k", groups(), &[0], 3), expected, "{name}");
+        }
+    });
+}

@@ -1,0 +1,78 @@
+//! Copies by work-groups, generic pointers, fences and clocks.
+
+use ferrule_client::Range;
+
+use super::{apply, everywhere};
+use crate::support::each_device;
+
+#[test]
+fn a_group_copies_more_elements_than_it_has_work_items() {
+    let source = "kernel void k(global int *out, global const int *in) {
+        local int tile[100];
+        event_t event = async_work_group_strided_copy(tile, in + get_group_id(0), 100, 2, 0);
+        wait_group_events(1, &event);
+        event = async_work_group_copy(out + 100 * get_group_id(0), tile, 100, 0);
+        wait_group_events(1, &event);
+    }";
+    let expected: Vec<i32> = (0..200).step_by(2).chain((1..200).step_by(2)).collect();
+    everywhere(source, "", |d, program| {
+        let range = Range::new([6, 5]).local([3, 5]);
+        assert_eq!(apply::<_, i32>(d, program, "k", range, &(0..200).collect::<Vec<i32>>(), 200), expected);
+    });
+}
+
+#[test]
+fn a_generic_pointer_knows_its_address_space() {
+    let source = "kernel void k(global int4 *out, global int *in) {
+        local int shared[2];
+        int own = 30, i = get_global_id(0);
+        shared[1] = 20;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        int *p = in[i] == 0 ? (int *)in + 3 : in[i] == 1 ? (int *)shared + 1 : &own;
+        out[i] = (int4)(to_global(p) ? *to_global(p) : 0, to_local(p) ? *to_local(p) : 0,
+                        to_private(p) ? *to_private(p) : 0, in[i] < 2 ? get_fence(p) : 0);
+    }";
+    everywhere(source, "-cl-std=CL2.0", |d, program| {
+        let results: Vec<[i32; 4]> = apply(d, program, "k", Range::new([3]).local([3]), &[0, 1, 2, 10], 3);
+        assert_eq!(results, [[10, 0, 0, 2], [0, 20, 0, 1], [0, 0, 30, 0]]);
+    });
+}
+
+#[test]
+fn fences_keep_a_warp_in_step_when_some_lanes_are_gone_or_elsewhere() {
+    let source = "kernel void k(global int *out, global const int *in) {
+        local int ring[64];
+        int i = get_local_id(0), lanes = in[0], value = i;
+        if (i % 32 >= lanes) return;
+        for (int round = 0; round < 5; round++) {
+            if (i % 3 == round) {
+                out[i] = -1;
+                mem_fence(CLK_GLOBAL_MEM_FENCE);
+            }
+            ring[i] = value;
+            mem_fence(CLK_LOCAL_MEM_FENCE);
+            value = ring[i / 32 * 32 + (i % 32 + 1) % lanes];
+            mem_fence(CLK_LOCAL_MEM_FENCE);
+        }
+        out[i] = value;
+    }";
+    let expected: Vec<i32> = (0..52).map(|i| if i % 32 < 20 { i / 32 * 32 + (i % 32 + 5) % 20 } else { 0 }).collect();
+    everywhere(source, "", |d, program| {
+        let results: Vec<i32> = apply(d, program, "k", Range::new([52]).local([52]), &[20], 52);
+        // Only a GPU has warps. On the CPU the kernel has only to end.
+        assert!(results == expected || !d.is_gpu(), "{results:?}");
+    });
+}
+
+#[test]
+fn clocks_advance() {
+    let source = "kernel void k(global ulong *out, volatile global uint *in) {
+        out[0] = clock_read_device(), out[2] = clock_read_work_group(), out[4] = as_ulong(clock_read_hilo_sub_group());
+        for (int i = 0; i < 20000; i++) in[0] += i;
+        out[1] = clock_read_device(), out[3] = clock_read_work_group(), out[5] = clock_read_sub_group();
+    }";
+    each_device(|d| {
+        let readings: Vec<[u64; 2]> = apply(d, &d.build(source, "-cl-std=CL3.0"), "k", 1, &[0], 3);
+        assert!(readings.iter().all(|[before, after]| before < after), "{readings:?}");
+    });
+}

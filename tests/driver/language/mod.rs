@@ -1,0 +1,37 @@
+//! The builtin library, from source and from SPIR-V.
+
+mod atomics;
+mod conversions;
+mod groups;
+mod integers;
+mod math;
+mod memory;
+mod numbers;
+mod vectors;
+
+use bytemuck::Pod;
+use ferrule_client::{Program, Range};
+
+use crate::support::{Producer, Rig, each_device};
+
+const PRAGMAS: &str = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
+
+/// Runs `test` on every device, from source and from SPIR-V. The producer is the one that knows every builtin.
+fn everywhere(source: &str, options: &str, mut test: impl FnMut(&Rig, &Program)) {
+    let source = format!("{PRAGMAS}{source}");
+    each_device(|d| d.forms(&[Producer::Translator15O0], &source, options, |program| test(d, program)));
+}
+
+/// Runs a kernel that takes its output and its input, and returns the `count` values of the output.
+fn apply<I: Pod, O: Pod>(
+    d: &Rig,
+    program: &Program,
+    kernel: &str,
+    range: impl Into<Range>,
+    input: &[I],
+    count: usize,
+) -> Vec<O> {
+    let output = d.zeroed::<O>(count);
+    d.run(program, kernel, range, &[&output, &d.buffer(input)]);
+    d.read(&output)
+}
