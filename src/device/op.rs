@@ -45,6 +45,25 @@ impl Place {
     pub fn row(&self, row: usize, slice: usize) -> usize {
         self.address + row * self.pitches[0] + slice * self.pitches[1]
     }
+
+    /// The place of a smaller box within this one.
+    pub fn at(&self, [x, row, slice]: [usize; 3]) -> Self {
+        Self { address: self.row(row, slice) + x, ..*self }
+    }
+
+    /// Copies a box on this thread.
+    ///
+    /// # Safety
+    ///
+    /// Both boxes must be valid on the host, and must not overlap.
+    pub unsafe fn copy_to(self, to: Self, [width, rows, slices]: [usize; 3]) {
+        for slice in 0..slices {
+            for row in 0..rows {
+                // SAFETY: as the caller promises.
+                unsafe { (to.row(row, slice) as *mut u8).copy_from_nonoverlapping(self.row(row, slice) as _, width) };
+            }
+        }
+    }
 }
 
 /// A box of work-groups of one size. No size is zero.

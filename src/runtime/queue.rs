@@ -256,8 +256,9 @@ impl Queue {
             start = Some(submission.timestamp()?.1);
             Ok(())
         })?;
-        let (ticket, end) = submission.timestamp()?;
-        Ok((ticket, start.map(|start| Timing { submitted, start, end })))
+        let (_, end) = submission.timestamp()?;
+        submission.hints = hints;
+        Ok((submission.mark()?, start.map(|start| Timing { submitted, start, end })))
     }
 
     /// Asks a background thread to look at the backlog, unless one will anyway.

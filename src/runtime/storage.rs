@@ -159,7 +159,7 @@ impl Storage {
 
     fn fetch(&self, context: &Context, source: usize, destination: usize, range: Range<usize>) -> Result<()> {
         let is_gpu = |slot: usize| slot != HOST && !context.devices[slot].properties().unified_memory;
-        let place = |slot: usize| {
+        let place = |slot: usize| -> Result<Place> {
             let base = match self.home {
                 Some(home) if slot == HOST => home,
                 _ => self.address(context, slot)?,

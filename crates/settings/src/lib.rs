@@ -13,7 +13,7 @@ use std::time::Duration;
 use log::LevelFilter;
 
 pub use logging::init_logging;
-pub use value::Bytes;
+pub use value::{Batching, Bytes};
 use value::Value;
 
 /// A row of the table.
@@ -56,6 +56,8 @@ settings! {
     platform_name: Option<String> = ("FERRULE_PLATFORM_NAME", ""),
     /// Options added to those of every program that is built or compiled.
     build_options: Option<String> = ("FERRULE_BUILD_OPTIONS", ""),
+    /// When launches on a GPU are sent in batches: `auto` for bursts of short kernels, `always` or `never`.
+    batching: Batching = ("FERRULE_BATCHING", "auto"),
     /// The directory of the compile cache. Unset: `ferrule` under `$XDG_CACHE_HOME`, or else under `~/.cache`.
     cache_dir: Option<PathBuf> = ("FERRULE_CACHE_DIR", ""),
     /// The most that the compile cache keeps on disk. `0` turns the disk cache off.

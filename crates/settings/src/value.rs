@@ -26,6 +26,25 @@ impl Value for Bytes {
     }
 }
 
+/// When launches on a GPU are sent in batches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Batching {
+    Auto,
+    Always,
+    Never,
+}
+
+impl Value for Batching {
+    fn parse(text: &OsStr) -> Result<Self, &'static str> {
+        match text.to_str() {
+            Some("auto") => Ok(Self::Auto),
+            Some("always") => Ok(Self::Always),
+            Some("never") => Ok(Self::Never),
+            _ => Err("auto, always or never"),
+        }
+    }
+}
+
 impl Value for Duration {
     fn parse(text: &OsStr) -> Result<Self, &'static str> {
         let seconds = String::parse(text)?.parse::<u32>().ok().filter(|&seconds| seconds > 0);

@@ -1,1 +1,109 @@
-pub fn devices() -> crate::error::Result<Vec<Box<dyn super::Device>>> { Ok(Vec::new()) }
+//! The CUDA device.
+
+#[macro_use]
+mod driver;
+
+mod batch;
+mod channel;
+mod function;
+mod lifetime;
+mod memory;
+mod properties;
+mod session;
+mod staging;
+mod stream;
+mod timer;
+
+use std::ffi::c_int;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use ferrule_format::KernelCode;
+
+use self::driver::{Failed, Status};
+use self::session::Session;
+use super::{Allocation, Device, Function, MemoryKind, Properties, Stream};
+use crate::background;
+use crate::error::Result;
+
+/// A GPU lasts as long as the process, and is one session however often it is listed.
+struct Gpu {
+    handle: c_int,
+    properties: Properties,
+    session: OnceLock<Result<Session>>,
+    /// The listings of it that contexts are using.
+    users: parking_lot::Mutex<usize>,
+}
+
+static GPUS: LazyLock<Result<Vec<Gpu>>> = LazyLock::new(find);
+
+/// The GPUs that Ferrule can use. A machine with no driver or no GPU has none, and a driver that fails is an error.
+pub fn devices() -> Result<Vec<Box<dyn Device>>> {
+    Ok(GPUS.as_ref().map_err(Clone::clone)?.iter().map(|gpu| Box::new(gpu) as _).collect())
+}
+
+fn find() -> Result<Vec<Gpu>> {
+    if !driver::load()? {
+        return Ok(Vec::new());
+    }
+    // SAFETY: this is how the driver is started.
+    match unsafe { cu!(cuInit(0)) } {
+        Err(Failed { status: Status::NO_DEVICE | Status::STUB_LIBRARY, .. }) => return Ok(Vec::new()),
+        started => started?,
+    }
+    lifetime::watch_process();
+    let mut gpus = Vec::new();
+    // SAFETY: the driver is started.
+    for ordinal in 0..unsafe { cu!(cuDeviceGetCount(out)) }? {
+        // SAFETY: the ordinal is below the count.
+        let handle = unsafe { cu!(cuDeviceGet(out, ordinal)) }?;
+        let properties = properties::of(handle)?;
+        gpus.extend(properties.map(|properties| Gpu { handle, properties, session: OnceLock::new(), users: 0.into() }));
+    }
+    Ok(gpus)
+}
+
+impl Gpu {
+    fn session(&'static self) -> Result<&'static Session> {
+        lifetime::check_process()?;
+        self.session.get_or_init(|| Session::new(self.handle, &self.properties)).as_ref().map_err(Clone::clone)
+    }
+}
+
+impl Device for &'static Gpu {
+    fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    /// A CUDA context takes over 100 ms to make, which the application can spend building its program.
+    fn open(&self) {
+        *self.users.lock() += 1;
+        if self.session.get().is_none() {
+            let gpu = *self;
+            background::spawn(move || _ = gpu.session().and_then(Session::warm_up));
+        }
+    }
+
+    fn close(&self) {
+        let mut users = self.users.lock();
+        *users -= 1;
+        if let (0, Some(Ok(session))) = (*users, self.session.get()) {
+            session.trim();
+        }
+    }
+
+    fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Box<dyn Allocation>> {
+        Ok(Box::new(memory::allocate(self.session()?, kind, size)?))
+    }
+
+    fn assemble(&self, ptx: Vec<u8>) -> Result<Vec<u8>> {
+        function::assemble(self.session()?, ptx)
+    }
+
+    fn load(&self, code: &KernelCode) -> Result<Arc<dyn Function>> {
+        Ok(Arc::new(function::Loaded::new(self.session()?, code)?))
+    }
+
+    fn stream(&self) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(stream::CudaStream::new(self.session()?)?))
+    }
+}

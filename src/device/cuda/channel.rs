@@ -1,0 +1,195 @@
+//! A CUDA stream, and a word of pinned memory in which the GPU says how far it has come.
+//!
+//! The host learns of progress by reading the word, which is quicker than any call into the driver. The GPU writes it only
+//! at *marks*, because each costs about as much as half a launch.
+
+use std::ffi::c_uint;
+use std::ops::Deref;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::driver::{Copy3d, CopyEnd, CuStream, Failed, Status};
+use super::memory::PINNED_FLAGS;
+use super::session::{Current, Session};
+use crate::device::{Place, Ticket};
+use crate::error::Result;
+
+const STREAM_NON_BLOCKING: c_uint = 1;
+const WAIT_GREATER_OR_EQUAL: c_uint = 0;
+const MEMORY_TYPE_UNIFIED: c_uint = 4;
+
+/// A wait spins for this long. After that it sleeps for a hundredth of the time waited so far, so it ends about 1% late.
+const SPIN: Duration = Duration::from_micros(1500);
+/// How often a wait asks the driver for errors, since a GPU that has faulted writes nothing.
+const CHECK: Duration = Duration::from_millis(2);
+
+/// Channels are never destroyed, and their words never go back, because another stream may yet read one.
+#[derive(Default)]
+pub struct Channels {
+    idle: Mutex<Vec<&'static Channel>>,
+    spare_words: Mutex<Vec<usize>>,
+}
+
+pub struct Channel {
+    pub session: &'static Session,
+    pub stream: CuStream,
+    word: &'static AtomicU64,
+    /// The operations that the driver has been given.
+    issued: AtomicU64,
+    /// The value of the last mark. It changes only under `marking`, so that marks are issued in order.
+    marked: AtomicU64,
+    marking: Mutex<()>,
+}
+
+/// The use of a channel, which must be idle or failed when this goes.
+pub struct Lease(&'static Channel);
+
+impl Deref for Lease {
+    type Target = &'static Channel;
+
+    fn deref(&self) -> &&'static Channel {
+        &self.0
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.0.session.channels.idle.lock().push(self.0);
+    }
+}
+
+impl Channel {
+    pub fn take(session: &'static Session) -> Result<Lease> {
+        const PAGE: usize = 16 << 10;
+        let _current = session.enter()?;
+        let mut words = session.channels.spare_words.lock();
+        if let Some(channel) = session.channels.idle.lock().pop() {
+            return Ok(Lease(channel));
+        }
+        // SAFETY: the context is current. A word has a cache line to itself, in memory that is never freed.
+        let (stream, word) = unsafe {
+            if words.is_empty() {
+                let page: usize = cu!(cuMemHostAlloc(out, PAGE, PINNED_FLAGS))?;
+                (page as *mut u8).write_bytes(0, PAGE);
+                words.extend((page..page + PAGE).step_by(128));
+            }
+            let stream = cu!(cuStreamCreate(out, STREAM_NON_BLOCKING))?;
+            (stream, AtomicU64::from_ptr(words.swap_remove(0) as *mut u64))
+        };
+        Ok(Lease(Box::leak(Box::new(Self {
+            session,
+            stream,
+            word,
+            issued: 0.into(),
+            marked: 0.into(),
+            marking: ().into(),
+        }))))
+    }
+
+    pub fn issued(&self) -> Ticket {
+        Ticket(self.issued.load(Acquire))
+    }
+
+    /// Counts operations that the driver has been given. Only one thread at a time issues them.
+    pub fn count(&self, operations: usize) -> Ticket {
+        let issued = self.issued.load(Relaxed) + operations as u64;
+        self.issued.store(issued, Release);
+        Ticket(issued)
+    }
+
+    pub fn marked(&self) -> Ticket {
+        Ticket(self.marked.load(Acquire))
+    }
+
+    pub fn completed(&self) -> Ticket {
+        Ticket(self.word.load(Acquire))
+    }
+
+    /// Has the GPU report when everything issued so far is complete, and returns that ticket.
+    pub fn mark(&self, _: &Current) -> Result<Ticket> {
+        let _marking = self.marking.lock();
+        let issued = self.issued();
+        if issued > self.marked() {
+            // SAFETY: the word is mapped for good. The write follows a fence for the whole system.
+            unsafe { cu!(cuStreamWriteValue64_v2(self.stream, self.word.as_ptr() as usize, issued.0, 0)) }?;
+            self.marked.store(issued.0, Release);
+        }
+        Ok(issued)
+    }
+
+    /// Makes later operations wait for a ticket of `other`, which must be marked. That mark is then already on its way
+    /// to the GPU, so the two streams can't wait for each other.
+    pub fn follow(&self, other: &Self, ticket: Ticket, _: &Current) -> Result<()> {
+        // SAFETY: the word is mapped for good.
+        unsafe {
+            cu!(cuStreamWaitValue64_v2(self.stream, other.word.as_ptr() as usize, ticket.0, WAIT_GREATER_OR_EQUAL))
+        }?;
+        self.count(1);
+        Ok(())
+    }
+
+    /// Fails if the GPU has faulted.
+    pub fn check(&self) -> Result<()> {
+        let _current = self.session.enter()?;
+        // SAFETY: the context is current.
+        match unsafe { cu!(cuStreamQuery(self.stream)) } {
+            Ok(()) | Err(Failed { status: Status::NOT_READY, .. }) => Ok(()),
+            Err(failed) => {
+                bail!(CL_OUT_OF_RESOURCES, "the GPU has stopped, and this process can't use it again: {failed}")
+            }
+        }
+    }
+
+    /// Waits for a ticket that is marked.
+    pub fn wait(&self, ticket: Ticket) -> Result<()> {
+        let done = || self.completed() >= ticket;
+        if done() {
+            return Ok(());
+        }
+        let (start, mut checked) = (Instant::now(), Duration::ZERO);
+        while !done() {
+            std::hint::spin_loop();
+            let waited = start.elapsed();
+            if waited > checked + CHECK.max(checked / 4).min(25 * CHECK) {
+                self.check()?;
+                checked = waited;
+            }
+            if waited > SPIN {
+                std::thread::sleep((waited / 100).min(CHECK));
+            } else if waited > SPIN / 10 {
+                std::thread::yield_now();
+            }
+        }
+        Ok(())
+    }
+
+    /// Issues a copy between places that the driver can copy between without waiting.
+    ///
+    /// # Safety
+    ///
+    /// Both boxes must be valid until the copy completes.
+    pub unsafe fn copy(&self, from: Place, to: Place, extent: [usize; 3], _: &Current) -> Result<Ticket> {
+        let [width, rows, slices] = extent;
+        let end = |Place { address, pitches: [pitch, slice], .. }: Place| {
+            let height = if slices == 1 { rows } else { slice / pitch };
+            CopyEnd { memory_type: MEMORY_TYPE_UNIFIED, address, pitch, height, ..CopyEnd::default() }
+        };
+        let fits = |place: Place| {
+            place.pitches[0] <= i32::MAX as usize && (slices == 1 || end(place).height <= i32::MAX as usize)
+        };
+        // SAFETY: as the caller promises.
+        unsafe {
+            if rows * slices > 1 && fits(from) && fits(to) {
+                cu!(cuMemcpy3DAsync_v2(&Copy3d { from: end(from), to: end(to), extent }, self.stream))?;
+            } else {
+                for (row, slice) in (0..rows * slices).map(|line| (line % rows, line / rows)) {
+                    cu!(cuMemcpyAsync(to.row(row, slice), from.row(row, slice), width, self.stream))?;
+                }
+            }
+        }
+        Ok(self.count(1))
+    }
+}

@@ -1,0 +1,262 @@
+//! The stream of one command queue.
+
+use std::any::Any;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use ferrule_format::abi::Layout;
+use parking_lot::Mutex;
+
+use super::batch::{self, Batch, Call, Pace};
+use super::channel::{Channel, Lease};
+use super::memory::{self, Block, is_pinned};
+use super::session::{Current, Session};
+use super::timer::GpuTimestamp;
+use super::{lifetime, staging};
+use crate::background;
+use crate::device::{Allocation, Function, Hints, MemoryKind, Op, Place, Side, Stream, Ticket, Timestamp};
+use crate::error::{Error, Result};
+
+/// The driver puts a write of up to this many bytes in the command stream itself, wherever they come from.
+const INLINE_WRITE: usize = 64 << 10;
+/// The most operations between marks, which bounds how long released memory stays held in a long run of them.
+const MARK_EVERY: u64 = 24;
+/// How long a batch that has stopped growing waits for more launches.
+const LINGER: Duration = Duration::from_micros(30);
+const CPU: std::ffi::c_int = -1;
+
+pub struct CudaStream(Arc<Shared>);
+
+struct Shared {
+    channel: Lease,
+    state: Mutex<State>,
+}
+
+struct State {
+    batch: Batch,
+    pace: Pace,
+    /// Whether a background thread is watching for a batch that stops growing.
+    minded: bool,
+    /// Launches that had their tickets were refused by the driver, so no later result can be trusted.
+    broken: Option<Error>,
+    /// Where blocks too large for the parameter space go. The stream orders its uses.
+    spill: Option<Block>,
+}
+
+/// How a copy gets done.
+#[derive(PartialEq)]
+enum Route {
+    Direct,
+    Staged,
+    OnHost,
+}
+
+fn route(from: Place, to: Place, extent: [usize; 3]) -> Route {
+    let pinned =
+        |place: Place| is_pinned(place.address, place.row(extent[1] - 1, extent[2] - 1) + extent[0] - place.address);
+    let inline = extent[0] <= INLINE_WRITE && extent[1..] == [1, 1];
+    match (from.side, to.side) {
+        (Side::Host, Side::Host) => Route::OnHost,
+        (Side::Host, _) if !inline && !pinned(from) => Route::Staged,
+        (_, Side::Host) if !pinned(to) => Route::Staged,
+        _ => Route::Direct,
+    }
+}
+
+impl CudaStream {
+    pub fn new(session: &'static Session) -> Result<Self> {
+        let state = State { batch: Batch::default(), pace: Pace::new(), minded: false, broken: None, spill: None };
+        Ok(Self(Arc::new(Shared { channel: Channel::take(session)?, state: state.into() })))
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Stream::submit`].
+    unsafe fn launch(&self, function: &Arc<dyn Function>, call: Call<&[u8]>, hints: Hints) -> Result<Ticket> {
+        let (channel, state) = (*self.0.channel, &mut *self.0.state.lock());
+        let spilled = Layout::spilled(call.block.len());
+        if state.pace.batches(channel, call.grid) && !spilled {
+            lifetime::check_process()?;
+            let ticket = Ticket(channel.issued().0 + state.batch.filled as u64 + 1);
+            if state.batch.push(function, call) {
+                let current = channel.session.enter()?;
+                state.flush(channel, &current)?;
+                channel.mark(&current)?;
+                state.pace.resume();
+            } else if !std::mem::replace(&mut state.minded, true) {
+                let shared = Arc::downgrade(&self.0);
+                background::spawn(move || Shared::mind_batches(&shared));
+                state.pace.resume();
+            }
+            return Ok(ticket);
+        }
+        let current = channel.session.enter()?;
+        state.flush(channel, &current)?;
+        // SAFETY: as the caller promises. The spilled block fits its room, and the driver has copied it on return.
+        unsafe {
+            if spilled {
+                let room = state
+                    .spill
+                    .take()
+                    .map_or_else(|| memory::allocate(channel.session, MemoryKind::Device, INLINE_WRITE), Ok)?;
+                let address = state.spill.insert(room).address();
+                ensure!(
+                    call.block.len() <= INLINE_WRITE,
+                    CL_OUT_OF_RESOURCES,
+                    "the arguments take {} bytes",
+                    call.block.len()
+                );
+                cu!(cuMemcpyAsync(address, call.block.as_ptr() as usize, call.block.len(), channel.stream))?;
+                Call { block: address.to_ne_bytes().as_slice(), ..call }.launch(channel, &current)?;
+            } else {
+                call.launch(channel, &current)?;
+            }
+        }
+        channel.count(1);
+        let ticket = self.conclude(hints, &current);
+        state.pace.resume();
+        ticket
+    }
+
+    /// Makes the context current, with every earlier operation issued.
+    fn begin(&self) -> Result<Current> {
+        let current = self.0.channel.session.enter()?;
+        self.0.state.lock().flush(*self.0.channel, &current)?;
+        Ok(current)
+    }
+
+    /// Marks the latest operation if it needs it, and returns its ticket.
+    fn conclude(&self, hints: Hints, current: &Current) -> Result<Ticket> {
+        let channel = &self.0.channel;
+        let issued = channel.issued();
+        if hints.watched || issued.0 >= channel.marked().0 + MARK_EVERY { channel.mark(current) } else { Ok(issued) }
+    }
+
+    /// Sees to it that the GPU will report `ticket`.
+    fn reach(&self, ticket: Ticket) -> Result<()> {
+        if ticket > self.0.channel.marked() {
+            self.0.channel.mark(&self.begin()?)?;
+        }
+        Ok(())
+    }
+}
+
+impl State {
+    fn flush(&mut self, channel: &Channel, current: &Current) -> Result<()> {
+        // SAFETY: each launch was vouched for when it was submitted.
+        if self.batch.filled != 0
+            && let Err(failed) = unsafe { self.batch.issue(channel, current) }
+        {
+            self.broken.get_or_insert(failed.into());
+        }
+        self.broken.clone().map_or(Ok(()), Err)
+    }
+}
+
+impl Shared {
+    /// Issues a batch that has stopped growing, so that work starts with no flush. Returns when launches have stopped.
+    fn mind_batches(shared: &Weak<Self>) {
+        let mut seen = None;
+        loop {
+            std::thread::sleep(LINGER);
+            let Some(shared) = shared.upgrade() else { return };
+            let (channel, mut state) = (*shared.channel, shared.state.lock());
+            if seen.replace(channel.issued()) == Some(channel.issued()) {
+                state.minded = false;
+                if let (Ok(_alive), Ok(current)) = (lifetime::delay_exit(), channel.session.enter()) {
+                    // A failure is kept for the application's next call.
+                    let _ = state.flush(channel, &current).and_then(|()| channel.mark(&current));
+                }
+                return;
+            }
+        }
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        let batch = std::mem::take(&mut self.state.get_mut().batch);
+        match self.channel.session.enter() {
+            Ok(_current) => drop(batch),
+            Err(_) => std::mem::forget(batch),
+        }
+    }
+}
+
+impl Stream for CudaStream {
+    unsafe fn submit(&self, op: Op<'_>, hints: Hints) -> Result<Ticket> {
+        let channel = *self.0.channel;
+        if let Op::Launch { function, grid, block, local_size } = op {
+            // SAFETY: as the caller promises.
+            return unsafe {
+                self.launch(function, Call { function: batch::handle(function), grid, local_size, block }, hints)
+            };
+        }
+        let (current, stream) = (self.begin()?, channel.stream);
+        // SAFETY: as the caller promises.
+        unsafe {
+            match op {
+                Op::Copy { from, to, extent } => match route(from, to, extent) {
+                    Route::Direct => _ = channel.copy(from, to, extent, &current)?,
+                    Route::Staged => staging::copy(channel, from, to, extent)?,
+                    Route::OnHost => {
+                        channel.wait(channel.mark(&current)?)?;
+                        from.copy_to(to, extent);
+                    }
+                },
+                Op::Fill { address, size, pattern } => {
+                    match *pattern {
+                        [byte] => cu!(cuMemsetD8Async(address, byte, size, stream)),
+                        [low, high] => {
+                            cu!(cuMemsetD16Async(address, u16::from_le_bytes([low, high]), size / 2, stream))
+                        }
+                        _ => cu!(cuMemsetD32Async(address, bytemuck::pod_read_unaligned(pattern), size / 4, stream)),
+                    }?;
+                    channel.count(1);
+                }
+                Op::Prefetch { address, size, to } => {
+                    let device = if to == Side::Host { CPU } else { channel.session.device };
+                    // Not every system can prefetch, and pages move on demand anyway.
+                    if cu!(cuMemPrefetchAsync(address, size, device, stream)).is_ok() {
+                        channel.count(1);
+                    }
+                }
+                Op::Mark | Op::Launch { .. } => {}
+            }
+        }
+        self.conclude(hints, &current)
+    }
+
+    fn would_block(&self, op: &Op<'_>) -> bool {
+        matches!(*op, Op::Copy { from, to, extent } if route(from, to, extent) != Route::Direct)
+    }
+
+    fn timestamp(&self) -> Result<(Ticket, Box<dyn Timestamp>)> {
+        let timestamp = GpuTimestamp::take(&self.0.channel, &self.begin()?)?;
+        Ok((self.0.channel.count(1), Box::new(timestamp)))
+    }
+
+    fn follow(&self, other: &dyn Stream, ticket: Ticket) -> Result<bool> {
+        let Some(other) = (other as &dyn Any).downcast_ref::<Self>() else { return Ok(false) };
+        other.reach(ticket)?;
+        self.0.channel.follow(&other.0.channel, ticket, &self.begin()?)?;
+        Ok(true)
+    }
+
+    fn completed(&self) -> Ticket {
+        self.0.channel.completed()
+    }
+
+    fn poll(&self, ticket: Ticket) -> Result<bool> {
+        self.reach(ticket)?;
+        if self.completed() < ticket {
+            self.0.channel.check()?;
+        }
+        Ok(self.completed() >= ticket)
+    }
+
+    fn wait(&self, ticket: Ticket) -> Result<()> {
+        self.reach(ticket)?;
+        self.0.channel.wait(ticket)
+    }
+}
