@@ -17,7 +17,7 @@ const SETTLE: &[Pass] = &[
     choose_precision::run,
     link_builtins::run,
     inline::run,
-    printf,
+    lower_printf::run,
     copy_structures::run,
     fold_constant_space::run,
     describe_work_items::run,
@@ -53,8 +53,4 @@ pub fn open<'c>(program: &Module<'c>, name: &str, target: Target) -> Result<Unit
     let machine = Machine::of(target)?;
     machine.adopt(&owner);
     Ok(Unit { owner, kernel, info, target, machine, code: KernelCode::default() })
-}
-
-fn printf(_unit: &mut Unit) -> Result<()> {
-    Ok(())
 }

@@ -60,6 +60,20 @@ impl<'c> Context<'c> {
         Cross::from_raw(unsafe { LLVMMDNodeInContext2(self.raw(), array(&operands), operands.len()) })
     }
 
+    /// A node for `llvm.loop`, whose first operand is itself.
+    pub fn loop_node(self, hints: &[Value<'c>]) -> Value<'c> {
+        use inkwell::llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
+        // SAFETY: the pointer and count are one vector's, and replacing the temporary node frees it.
+        self.wrap(Cross::from_raw(unsafe {
+            let itself = LLVMTemporaryMDNode(self.raw(), std::ptr::null_mut(), 0);
+            let mut operands = vec![itself];
+            operands.extend(hints.iter().map(|hint| hint.as_metadata().raw()));
+            let node = LLVMMDNodeInContext2(self.raw(), operands.as_mut_ptr(), operands.len());
+            LLVMMetadataReplaceAllUsesWith(itself, node);
+            node
+        }))
+    }
+
     /// A metadata string.
     pub fn string(self, text: &str) -> Value<'c> {
         // SAFETY: the pointer and length are one string's.

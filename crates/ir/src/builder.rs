@@ -97,6 +97,29 @@ impl<'c> Builder<'c> {
         Value::from_raw(unsafe { LLVMBuildInBoundsGEP2(self.0, ty.raw(), pointer.raw(), array(&[index]), 1, UNNAMED) })
     }
 
+    /// A `getelementptr` with any indices.
+    pub fn element_address(&self, ty: Type<'c>, pointer: Value<'c>, path: &[Value<'c>], in_bounds: bool) -> Value<'c> {
+        let build = if in_bounds { LLVMBuildInBoundsGEP2 } else { LLVMBuildGEP2 };
+        // SAFETY: live handles; the pointer and count are one slice's.
+        Value::from_raw(unsafe { build(self.0, ty.raw(), pointer.raw(), array(path), path.len() as u32, UNNAMED) })
+    }
+
+    /// A relaxed atomic addition, which gives the old value.
+    pub fn fetch_add(&self, address: Value<'c>, value: Value<'c>) -> Value<'c> {
+        use inkwell::llvm_sys::{LLVMAtomicOrdering::*, LLVMAtomicRMWBinOp::*};
+        // SAFETY: live handles.
+        Value::from_raw(unsafe {
+            LLVMBuildAtomicRMW(
+                self.0,
+                LLVMAtomicRMWBinOpAdd,
+                address.raw(),
+                value.raw(),
+                LLVMAtomicOrderingMonotonic,
+                0,
+            )
+        })
+    }
+
     /// The address so many bytes further into the same object.
     pub fn offset(&self, pointer: Value<'c>, bytes: u64) -> Value<'c> {
         self.index(self.context().int(8), pointer, self.context().i64(bytes))

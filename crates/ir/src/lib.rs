@@ -18,7 +18,8 @@ mod types;
 mod value;
 
 pub use inkwell::llvm_sys::{
-    LLVMIntPredicate as Predicate, LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMTypeKind as TypeKind,
+    LLVMIntPredicate as Predicate, LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMRealPredicate as RealPredicate,
+    LLVMTypeKind as TypeKind,
 };
 
 pub use self::attributes::{Attribute, Place};

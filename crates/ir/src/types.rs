@@ -42,6 +42,12 @@ impl<'c> Context<'c> {
         Type::from_raw(unsafe { LLVMStructTypeInContext(self.raw(), array(fields), fields.len() as u32, 0) })
     }
 
+    /// A structure with no padding.
+    pub fn packed_structure(self, fields: &[Type<'c>]) -> Type<'c> {
+        // SAFETY: the pointer and count are one slice's.
+        Type::from_raw(unsafe { LLVMStructTypeInContext(self.raw(), array(fields), fields.len() as u32, 1) })
+    }
+
     /// A vector of constants, of which there is at least one.
     pub fn constant_vector(self, elements: &[Value<'c>]) -> Value<'c> {
         // SAFETY: the pointer and count are one slice's.
@@ -67,10 +73,12 @@ impl<'c> Type<'c> {
         pub fn vector(lanes: u32) -> Type<'c> = LLVMVectorType;
         pub fn zero() -> Value<'c> = LLVMConstNull;
         pub fn ones() -> Value<'c> = LLVMConstAllOnes;
+        pub fn undefined() -> Value<'c> = LLVMGetUndef;
         pub fn poison() -> Value<'c> = LLVMGetPoison;
         /// A floating-point constant, in every lane.
         pub fn real(value: f64) -> Value<'c> = LLVMConstReal;
         fn exact_constant(value: u64) -> Value<'c> = LLVMConstInt[0];
+        fn is_packed_structure() -> bool = LLVMIsPackedStruct;
         fn vector_size() -> u32 = LLVMGetVectorSize;
         fn pointer_space() -> u32 = LLVMGetPointerAddressSpace;
     }
@@ -90,6 +98,22 @@ impl<'c> Type<'c> {
     pub fn function(self, parameters: &[Type<'c>]) -> Type<'c> {
         // SAFETY: the pointer and count are one slice's.
         Type::from_raw(unsafe { LLVMFunctionType(self.raw(), array(parameters), parameters.len() as u32, 0) })
+    }
+
+    /// As [`Self::function`], taking any further arguments.
+    pub fn variadic_function(self, parameters: &[Type<'c>]) -> Type<'c> {
+        // SAFETY: the pointer and count are one slice's.
+        Type::from_raw(unsafe { LLVMFunctionType(self.raw(), array(parameters), parameters.len() as u32, 1) })
+    }
+
+    /// A constant of this structure type.
+    pub fn constant_structure(self, fields: &[Value<'c>]) -> Value<'c> {
+        // SAFETY: the pointer and count are one slice's.
+        Value::from_raw(unsafe { LLVMConstNamedStruct(self.raw(), array(fields), fields.len() as u32) })
+    }
+
+    pub fn is_packed(self) -> bool {
+        self.kind() == TypeKind::LLVMStructTypeKind && self.is_packed_structure()
     }
 
     pub fn is_void(self) -> bool {

@@ -34,8 +34,9 @@ pub fn build(request: &Build, observed: &mut Observed) -> Result<Built> {
             dialect::parse(&context, &mut files, &options, family, &mut log)?
         }
         Input::Spirv { module, constants } => {
-            let read = Err(rejected!("no SPIR-V reader {module:?} {constants:?}"))?;
-            verified(read)?
+            let is_builtin = |name: &str| ferrule_builtins::find(family, name).is_some();
+            let read = ferrule_spirv::read(&context, module, constants, &is_builtin);
+            verified(read.map_err(|error| rejected!("{error}"))?)?
         }
         Input::Modules(modules) => link(&context, modules)?,
     };

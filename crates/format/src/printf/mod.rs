@@ -100,11 +100,13 @@ impl Formats {
     }
 }
 
-/// For each argument that `format` converts, whether it does so with `%s`.
-pub fn string_arguments(format: &[u8]) -> Vec<bool> {
+/// For each argument that `format` converts: the most bytes of it that are printed, if it is a string.
+pub fn string_limits(format: &[u8]) -> Vec<Option<usize>> {
     let conversions = conversion::pieces(format).filter_map(|piece| match piece {
         Piece::Plain(_) => None,
-        Piece::Conversion(conversion) => Some(conversion.specifier == b's'),
+        Piece::Conversion(conversion) => {
+            Some((conversion.specifier == b's').then(|| conversion.precision.unwrap_or(CAPACITY)))
+        }
     });
     conversions.collect()
 }

@@ -79,11 +79,8 @@ impl<'a> Scan<'a> {
         match op {
             Op::Capability => self.outline.capabilities.push(word(0)?),
             Op::Extension => self.outline.extensions.push(instruction.string(0)?.0),
-            Op::MemoryModel => {
-                if self.memory_model.replace(word(1)?).is_some() {
-                    return Err(instruction.malformed("is a second OpMemoryModel"));
-                }
-            }
+            Op::MemoryModel if self.memory_model.is_none() => self.memory_model = Some(word(1)?),
+            Op::MemoryModel => return Err(instruction.malformed("is a second OpMemoryModel")),
             Op::EntryPoint => {
                 if word(0)? != ExecutionModel::Kernel as u32 {
                     return Err(Malformed::Shader);
