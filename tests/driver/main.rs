@@ -7,5 +7,6 @@ mod support;
 mod barriers;
 mod examples;
 mod first_run;
+mod ordering;
 mod language;
 mod footprint;
