@@ -124,7 +124,7 @@ def fits(precision: Precision) -> Iterator[Fit]:
         return for_single if single else for_double
 
     # The ranges after a reduction are a little wider than in theory, because the quotient is rounded.
-    eighth, quarter = mp.pi / 4 + pick(0.006, 0.0002), mp.pi / 2 + pick(0.012, 0.0004)
+    eighth, quarter = mp.pi / 4 + pick(0.006, 0.0002), mp.pi / 2 + pick(0.02, 0.0001)
 
     # fmt: off
     yield Fit("exp2", "2^x = 1 + x P(x)",

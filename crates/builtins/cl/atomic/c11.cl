@@ -45,15 +45,28 @@
     MODIFY(space, T, T, atomic_exchange,                                                                               \
            BITS_AS(T, __atomic_exchange_n((space U *)p, BITS_AS(U, value), NATIVE_ORDER)))
 
-// The GPU has no subtraction of floating-point values in memory.
-#define ARITHMETIC(space, T, V)                                                                                        \
+// The GPU has no subtraction in memory.
+#define SUMS(space, T, V)                                                                                              \
     FETCH(space, T, V, atomic_fetch_add, __atomic_fetch_add, value)                                                    \
-    FETCH(space, T, V, atomic_fetch_sub, __atomic_fetch_add, -value)                                                   \
-    FETCH(space, T, V, atomic_fetch_min, __atomic_fetch_min, value)                                                    \
-    FETCH(space, T, V, atomic_fetch_max, __atomic_fetch_max, value)
+    FETCH(space, T, V, atomic_fetch_sub, __atomic_fetch_add, -value)
+
+// Neither device has an instruction for these.
+#define BY_EXCHANGE(space, T, U, name, operation)                                                                      \
+    INLINE T name##_loop(space U *p, T value) {                                                                        \
+        U seen = __atomic_load_n(p, __ATOMIC_RELAXED);                                                                 \
+        while (!__atomic_compare_exchange_n(p, &seen, BITS_AS(U, (T)operation(BITS_AS(T, seen), value)), false,        \
+                                            NATIVE_ORDER, __ATOMIC_RELAXED)) {}                                        \
+        return BITS_AS(T, seen);                                                                                       \
+    }                                                                                                                  \
+    MODIFY(space, T, T, name, name##_loop((space U *)p, value))
+
+#define FLOATING(space, T, U)                                                                                          \
+    SUMS(space, T, T) BY_EXCHANGE(space, T, U, atomic_fetch_min, FMIN) BY_EXCHANGE(space, T, U, atomic_fetch_max, FMAX)
 
 #define INTEGER(space, T, V)                                                                                           \
-    ARITHMETIC(space, T, V)                                                                                            \
+    SUMS(space, T, V)                                                                                                  \
+    FETCH(space, T, V, atomic_fetch_min, __atomic_fetch_min, value)                                                    \
+    FETCH(space, T, V, atomic_fetch_max, __atomic_fetch_max, value)                                                    \
     FETCH(space, T, V, atomic_fetch_and, __atomic_fetch_and, value)                                                    \
     FETCH(space, T, V, atomic_fetch_or, __atomic_fetch_or, value)                                                      \
     FETCH(space, T, V, atomic_fetch_xor, __atomic_fetch_xor, value)
@@ -104,8 +117,8 @@
     WHOLE_WORD(space, ulong, ulong) INTEGER(space, ulong, ulong)                                                       \
     /* `atomic_uintptr_t` and `atomic_intptr_t` also take operands of the other sign. */                               \
     INTEGER(space, ulong, long) INTEGER(space, long, ulong)                                                            \
-    WHOLE_WORD(space, float, uint) ARITHMETIC(space, float, float)                                                     \
-    WHOLE_WORD(space, double, ulong) ARITHMETIC(space, double, double)                                                 \
-    ACCESSES(space, half, ushort) ARITHMETIC(space, half, half)                                                        \
+    WHOLE_WORD(space, float, uint) FLOATING(space, float, uint)                                                        \
+    WHOLE_WORD(space, double, ulong) FLOATING(space, double, ulong)                                                    \
+    ACCESSES(space, half, ushort) FLOATING(space, half, ushort)                                                        \
     FLAG(space)
 EACH_WRITABLE_SPACE(ATOMICS)

@@ -62,12 +62,12 @@ INLINE T log2_tail_polynomial(T x) {
 }
 
 // sin(x) = x + x^3 P(x^2)
-// P on [0, 2.505] adds at most 0.12 ulp.
+// P on [0, 2.531] adds at most 0.13 ulp.
 INLINE T sin_wide_polynomial(T x) {
-    T p = 0x1.5d9d44p-19f;
-    p = FMA(p, x, -0x1.9f6e88p-13f);
-    p = FMA(p, x, 0x1.110ed2p-7f);
-    p = FMA(p, x, -0x1.55554cp-3f);
+    T p = 0x1.5d0f7p-19f;
+    p = FMA(p, x, -0x1.9f638cp-13f);
+    p = FMA(p, x, 0x1.110e8ep-7f);
+    p = FMA(p, x, -0x1.55554ap-3f);
     return p;
 }
 
@@ -289,14 +289,14 @@ INLINE T log2_tail_polynomial(T x) {
 }
 
 // sin(x) = x + x^3 P(x^2)
-// P on [0, 2.469] adds at most 0.0027 ulp.
+// P on [0, 2.468] adds at most 0.0026 ulp.
 INLINE T sin_wide_polynomial(T x) {
-    T p = 0x1.883b8547e2155p-49;
-    p = FMA(p, x, -0x1.ae43d7dc2136ap-41);
-    p = FMA(p, x, 0x1.6123ce42816bfp-33);
-    p = FMA(p, x, -0x1.ae6454d935082p-26);
-    p = FMA(p, x, 0x1.71de3a52aa7c3p-19);
-    p = FMA(p, x, -0x1.a01a01a014eb2p-13);
+    T p = 0x1.883c0cd09f9f8p-49;
+    p = FMA(p, x, -0x1.ae43dc2e60e7dp-41);
+    p = FMA(p, x, 0x1.6123ce50215f2p-33);
+    p = FMA(p, x, -0x1.ae6454d95e3dap-26);
+    p = FMA(p, x, 0x1.71de3a52aab77p-19);
+    p = FMA(p, x, -0x1.a01a01a014eb6p-13);
     p = FMA(p, x, 0x1.11111111110c9p-7);
     p = FMA(p, x, -0x1.5555555555555p-3);
     return p;

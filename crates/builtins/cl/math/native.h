@@ -12,12 +12,17 @@ BUILTIN T native_log(T x) { return native_log2(x) * M_LN2_F; }
 BUILTIN T native_log10(T x) { return native_log2(x) * LOG10_2; }
 BUILTIN T native_sqrt(T x) { return __nvvm_sqrt_approx_ftz_f(x); }
 #else
-// Past 2^22 half turns the reduction fails, and the polynomial would run away.
-INLINE T native_angle(T x) { return ABS(x) < 0x1p23f ? x : x - x; }
+INLINE T without_turns(T x) {
+    T turns = x * (T)(M_1_PI / 2);
+    return (turns - RINT(turns)) * (T)(2 * M_PI);
+}
+
+// Takes off whole turns where there are too many to count. The GPU loses as much there.
+INLINE T native_angle(T x) { return UNLIKELY(ABS(x) > MODERATE_ANGLE) ? without_turns(x) : x; }
 
 BUILTIN T native_sin(T x) { return moderate_sin(native_angle(x)); }
 BUILTIN T native_cos(T x) { return moderate_cos(native_angle(x)); }
-BUILTIN T native_tan(T x) { return tan_of(from_radians(native_angle(2 * x) / 2)); }
+BUILTIN T native_tan(T x) { return tan_of(from_radians(native_angle(x))); }
 BUILTIN T native_exp2(T x) { return exp2(x); }
 BUILTIN T native_log2(T x) { return log2(x); }
 BUILTIN T native_log(T x) { return log(x); }
@@ -72,8 +77,9 @@ BUILTIN T __relaxed_sincos(T x, T *cosine) {
 }
 
 BUILTIN T __relaxed_pow(T x, T y) {
-    T power = native_powr(ABS(x), y);
-    return (x < 0) & is_odd(y) ? -power : power;
+    // A negative `x` has a result only for a whole `y` up to 2^24, whose parity is then the last bit of this.
+    T whole = ABS(y) < 0x1p23f ? ABS(y) + 0x1p23f : y;
+    return flip_sign(native_powr(ABS(x), y), top_word(x) & top_word(whole) << 31);
 }
 
 // For `-cl-fp32-correctly-rounded-divide-sqrt`.

@@ -2,7 +2,7 @@
 #pragma once
 
 // Up to here, three parts of pi are enough to reduce an angle.
-#define MODERATE_ANGLE BY_PRECISION(0x1p17f, 0x1p40)
+#define MODERATE_ANGLE BY_PRECISION(0x1p17f, 0x1p36)
 
 // The sine and the cosine of a larger angle, or of NaN.
 SLOW_PATH __attribute__((const)) double2 __ferrule_large_sincos(double x);
@@ -22,7 +22,11 @@ INLINE T falling_odd_series(T x, T square, T p) { return fused(fused(square, x, 
 INLINE T sin_of_half_turn(T x) {
     T sine = falling_odd_series(x, x * x, sin_wide_polynomial(x * x));
     // Roundings can carry it a step past one.
+#if SINGLE
     return ABS(sine) > 1 ? COPYSIGN((T)1, sine) : sine;
+#else
+    return is_under(sine, 1) ? sine : with_top_word(0, top_word(sine));
+#endif
 }
 
 INLINE T moderate_sin(T x) {
@@ -30,10 +34,14 @@ INLINE T moderate_sin(T x) {
     return sin_of_half_turn(flip_sign(less_turns(x, sum - ROUNDER, 1), rounded(sum) << 31));
 }
 
-// cos(x) is sin(x - (n - 1/2) pi), negated for an odd `n`.
+// cos(x) is sin(x - (n + 1/2) pi), negated for an even `n`. The half turns are counted in fixed point, so that setting
+// their fraction to a half gives the nearest n + 1/2.
 INLINE T moderate_cos(T x) {
-    T sum = fused(ABS(x), M_1_PI, 0.5) + ROUNDER;
-    return sin_of_half_turn(flip_sign(less_turns(ABS(x), sum - ROUNDER - (T)0.5, 1), rounded(sum) << 31));
+    const int point = BY_PRECISION(7, 16);
+    const T origin = power_of_two(FRACTION_BITS - point);
+    Bits turns = BITS_AS(Bits, fused(ABS(x), M_1_PI, origin));
+    T middle = BITS_AS(T, turns >> point << point | 1 << (point - 1)) - origin;
+    return sin_of_half_turn(flip_sign(less_turns(ABS(x), middle, 1), ~(int)turns << (31 - point)));
 }
 
 BUILTIN T sin(T x) { return is_large(x) ? large_sincos(x).x : moderate_sin(x); }
