@@ -3,6 +3,7 @@
 //! This process only conducts. Each platform is driven by a worker process of its own, and the two take turns.
 
 mod case;
+mod chart;
 mod conductor;
 mod data;
 mod options;
@@ -15,6 +16,7 @@ mod statistics;
 mod worker;
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -33,11 +35,12 @@ const MOST_HANGS: u32 = 3;
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let result = match options {
+    let result = match &options {
         Options { worker: true, .. } => worker::serve(),
         Options { first_result: true, .. } => rows::start::first_result(),
         Options { store_spirv: true, .. } => rows::store_spirv(),
         Options { list: true, .. } => list(&options),
+        Options { chart: Some(report), .. } => print_chart(report),
         _ => run(&options),
     };
     result.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
@@ -54,6 +57,12 @@ fn selected(options: &Options, reduced: bool) -> Result<Vec<Row>> {
 
 fn list(options: &Options) -> Result<()> {
     Ok(selected(options, false)?.iter().try_for_each(|row| writeln!(io::stdout(), "{}", row.name))?)
+}
+
+fn print_chart(path: &Path) -> Result<()> {
+    let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(path)?)?);
+    let report = read().with_context(|| format!("cannot read the report {}", path.display()))?;
+    Ok(write!(io::stdout(), "{}", chart::draw(&report)?)?)
 }
 
 fn sides(options: &Options) -> Result<Vec<Side>> {

@@ -64,6 +64,10 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
 
+    /// Run nothing, and print an SVG chart of the means in this JSON file
+    #[arg(long, value_name = "FILE")]
+    pub chart: Option<PathBuf>,
+
     /// List the rows instead of running them
     #[arg(long)]
     pub list: bool,

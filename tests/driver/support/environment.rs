@@ -1,11 +1,6 @@
 //! Points the loader at the library under test, and that library at a cache of its own.
 //!
-//! | Variable | Effect |
-//! |---|---|
-//! | `FERRULE_DEVICES` | The devices to test: `cuda,cpu` unless it is set. |
-//! | `FERRULE_TEST_PLATFORM` | Tests another installed platform instead, which checks the tests themselves. |
-//! | `FERRULE_TEST_PTXAS` | NVIDIA's assembler: `ptxas` from `PATH` unless it is set. |
-//! | `FERRULE_TEST_PYTHON` | A Python that has pyopencl: `python3` unless it is set. |
+//! `CONTRIBUTING.md` lists the variables that change this.
 
 use std::env;
 use std::fs;
