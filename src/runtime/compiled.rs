@@ -1,16 +1,18 @@
 //! A module on one device, and the code of each of its kernels, which is made when it is first wanted.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use ferrule_cache::{Compiler, KernelKey};
 use ferrule_format::abi::Layout;
 use ferrule_format::binary::Binary;
 use ferrule_format::protocol::{Built, Failure};
+use ferrule_format::variant::Variant;
 use ferrule_format::{KernelCode, KernelInfo, Module};
 use parking_lot::Mutex;
 
 use super::platform::Device;
+use super::variants::Variants;
 use crate::background::{self, Line};
 use crate::device::{Allocation, Function, MemoryKind, Place, Side};
 use crate::error::Result;
@@ -33,6 +35,7 @@ struct Slot {
     layout: OnceLock<Layout>,
     code: Retried<Arc<KernelCode>>,
     function: Retried<Arc<dyn Function>>,
+    variants: Variants,
 }
 
 /// A value that is made once, and tried again after a failure.
@@ -129,7 +132,24 @@ pub struct Executable {
     index: usize,
 }
 
+/// A kernel whose program may have been released.
+pub(super) struct WeakExecutable(Weak<Compiled>, usize);
+
+impl WeakExecutable {
+    pub fn upgrade(&self) -> Option<Executable> {
+        self.0.upgrade().map(|compiled| Executable { compiled, index: self.1 })
+    }
+}
+
 impl Executable {
+    pub(super) fn downgrade(&self) -> WeakExecutable {
+        WeakExecutable(Arc::downgrade(&self.compiled), self.index)
+    }
+
+    pub(super) fn variants(&self) -> &Variants {
+        &self.slot().variants
+    }
+
     pub fn info(&self) -> &KernelInfo {
         &self.compiled.module().kernels[self.index]
     }
@@ -146,10 +166,11 @@ impl Executable {
         &self.compiled.kernels[self.index]
     }
 
-    fn key(&self) -> KernelKey<'_> {
+    pub(super) fn key(&self) -> KernelKey<'_> {
         let properties = self.device().properties();
         let driver = properties.driver_version.as_deref();
-        KernelKey { module: self.compiled.module(), kernel: &self.info().name, target: properties.target, driver }
+        let (module, kernel) = (self.compiled.module(), &self.info().name);
+        KernelKey { module, kernel, target: properties.target, driver, variant: None }
     }
 
     /// Takes the code from the cache, or has it made in the background.
@@ -162,9 +183,9 @@ impl Executable {
             code.get_or_init(|| cached);
             return;
         }
-        let (compiled, index) = (Arc::downgrade(&self.compiled), self.index);
+        let kernel = self.downgrade();
         // A failure shows again when the kernel is needed.
-        AHEAD.push(move || _ = compiled.upgrade().map(|compiled| Self { compiled, index }.generate().is_ok()));
+        AHEAD.push(move || _ = kernel.upgrade().map(|kernel| kernel.generate().is_ok()));
     }
 
     /// The code, if it has been made.
@@ -173,8 +194,12 @@ impl Executable {
     }
 
     fn generate(&self) -> Result<&Arc<KernelCode>, Failure> {
+        self.slot().code.get_or_make(|| self.compile(None))
+    }
+
+    pub(super) fn compile(&self, variant: Option<&Variant>) -> Result<Arc<KernelCode>, Failure> {
         let assemble = |image| self.device().backend.assemble(image).map_err(|error| error.reason);
-        self.slot().code.get_or_make(|| Compiler::global().kernel(&self.key(), &assemble))
+        Compiler::global().kernel(&KernelKey { variant, ..self.key() }, &assemble)
     }
 
     pub fn code(&self) -> Result<&KernelCode> {

@@ -12,6 +12,7 @@ use super::ndrange::NdRange;
 use super::queue::Queue;
 use super::storage::Access;
 use super::timeline::Held;
+use super::variants::{Pick, Sight};
 use crate::device::{Allocation, Hints, MemoryKind, Op, Place, Side, Ticket};
 use crate::error::Result;
 
@@ -55,20 +56,24 @@ impl Launch {
         let Self { executable, range, local_size, mut block, buffers, locals, held } = self;
         let queue = submission.queue;
         let (code, function, offsets) = (executable.code()?, executable.function()?, &executable.layout().offsets);
-        let mut put = |index: usize, bytes: &[u8]| block[offsets[index]..][..bytes.len()].copy_from_slice(bytes);
+        let mut addresses = SmallVec::<[_; 8]>::new();
         for Operand { buffer, argument, written } in &buffers {
             let base =
                 buffer.acquire(queue.slot, 0..buffer.size, if *written { Access::Write } else { Access::Read })?;
             if let &Some((index, offset)) = argument {
-                put(index, &(base + offset).to_ne_bytes());
+                block[offsets[index]..][..8].copy_from_slice(&(base + offset).to_ne_bytes());
+                addresses.push((index, base..base + buffer.size));
             }
         }
-        let mut local_end = code.local_reserved as usize;
-        for &(index, size, align) in &locals {
-            let offset = local_end.next_multiple_of(align);
-            put(index, &(offset as u32).to_ne_bytes());
-            local_end = offset + size;
-        }
+        // Puts `local` arguments after the bytes that the code reserves, and returns their end.
+        let place = |block: &mut [u8], reserved: u32, locals: &[(usize, usize, usize)]| {
+            locals.iter().fold(reserved as usize, |end, &(index, size, align)| {
+                let offset = end.next_multiple_of(align);
+                block[offsets[index]..][..4].copy_from_slice(&(offset as u32).to_ne_bytes());
+                offset + size
+            })
+        };
+        let local_end = place(&mut block, code.local_reserved, &locals);
         let (name, room) = (&executable.info().name, function.limits().max_launch_local as usize);
         ensure!(local_end <= room, CL_OUT_OF_RESOURCES, "{name}'s local arguments need {local_end} bytes, of {room}");
         let output = code.printf.as_ref().map(|formats| Output::new(submission, formats)).transpose()?;
@@ -76,15 +81,32 @@ impl Launch {
 
         start(submission)?;
         let mut ticket = Ticket::default();
-        let launched = range.each_grid(local_size, queue.device().properties().max_groups, |grid, launch| {
+        let device = queue.device().properties();
+        let launched = range.each_grid(local_size, device.max_groups, |grid, launch| {
             let launch = abi::Launch { printf, variables, ..launch };
             block[..size_of::<abi::Launch>()].copy_from_slice(bytemuck::bytes_of(&launch));
-            // SAFETY: the buffers and the code are held below, before this returns. Keeping to them, and to the
-            // shared memory that it was given, is the kernel's duty.
-            ticket = unsafe {
-                submission.add_unheld(Op::Launch { function, grid, block: &block, local_size: local_end as u32 })
-            }?;
-            Ok(())
+            let sight = Sight { grid, launch: &launch, block: &block, buffers: &addresses, locals: &locals };
+            let pick = code.leeway.as_ref().and_then(|leeway| executable.variants().pick(&executable, leeway, &sight));
+            let Pick { variant, trial } = pick.unwrap_or_default();
+            let special = variant.as_ref().and_then(|variant| Some((variant, variant.grid(&sight, device)?)));
+            let special = special.and_then(|(variant, grid)| {
+                let locals = if variant.mapping.owns_locals { &[] } else { &locals[..] };
+                let local_end = place(&mut block, variant.local_reserved, locals);
+                let fits = local_end <= variant.function.limits().max_launch_local as usize;
+                fits.then_some((&variant.function, grid, local_end))
+            });
+            let (function, grid, local_end) =
+                special.unwrap_or_else(|| (function, grid, place(&mut block, code.local_reserved, &locals)));
+            let op = Op::Launch { function, grid, block: &block, local_size: local_end as u32 };
+            // SAFETY: the buffers and the code, with its variants, are held below, before this returns. Keeping to
+            // them, and to the shared memory that it was given, is the kernel's duty.
+            let mut run =
+                |submission: &mut Submission<'_>| unsafe { submission.add_unheld(op) }.inspect(|last| ticket = *last);
+            match trial {
+                Some(trial) => trial.time(submission, run),
+                None => run(submission),
+            }
+            .map(drop)
         });
         let buffers = buffers.into_iter().map(|operand| operand.buffer as Held);
         let own =

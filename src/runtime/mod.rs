@@ -22,3 +22,4 @@ mod launch;
 mod mapping;
 mod storage;
 mod timeline;
+mod variants;

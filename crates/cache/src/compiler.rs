@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use ferrule_format::protocol::{Build, Built, Cause, Failure, Observed};
+use ferrule_format::variant::{Variant, Verdict};
 use ferrule_format::{Digest, KernelCode, Module, Target};
 use serde::Serialize;
 
@@ -35,6 +36,8 @@ pub struct KernelKey<'a> {
     pub target: Target,
     /// Identifies whatever assembles the back end's output. `None` if that is kept as it is.
     pub driver: Option<&'a str>,
+    /// `None` for the generic code.
+    pub variant: Option<&'a Variant>,
 }
 
 /// What an entry answers. With the build of the compiler, its digest is the entry's key.
@@ -42,7 +45,8 @@ pub struct KernelKey<'a> {
 enum Question<'a> {
     Build { request: Digest },
     BuildWithIncludes { request: Digest, files: &'a [(OsString, Option<Digest>)] },
-    Kernel { module: Digest, kernel: &'a str, target: Target, driver: Option<&'a str> },
+    Kernel { module: Digest, kernel: &'a str, target: Target, driver: Option<&'a str>, variant: Option<&'a Variant> },
+    Verdicts { kernel: Digest },
 }
 
 impl Question<'_> {
@@ -52,8 +56,8 @@ impl Question<'_> {
 }
 
 impl<'a> From<&KernelKey<'a>> for Question<'a> {
-    fn from(&KernelKey { module, kernel, target, driver }: &KernelKey<'a>) -> Self {
-        Self::Kernel { module: module.digest, kernel, target, driver }
+    fn from(&KernelKey { module, kernel, target, driver, variant }: &KernelKey<'a>) -> Self {
+        Self::Kernel { module: module.digest, kernel, target, driver, variant }
     }
 }
 
@@ -132,6 +136,24 @@ impl Compiler {
             Entry::Kernel(code) => Some(code),
             _ => None,
         }
+    }
+
+    /// What earlier runs have learnt of a kernel's variants. Unlike all else here, it is only advice.
+    pub fn verdicts(&self, key: &KernelKey<'_>) -> Arc<[Verdict]> {
+        match self.verdicts_key(key).and_then(|key| self.state().store.get(key)) {
+            Some(Entry::Verdicts(verdicts)) => verdicts,
+            _ => Arc::default(),
+        }
+    }
+
+    pub fn keep_verdicts(&self, key: &KernelKey<'_>, verdicts: Arc<[Verdict]>) {
+        if let Some(key) = self.verdicts_key(key) {
+            self.state().store.put(key, Entry::Verdicts(verdicts));
+        }
+    }
+
+    fn verdicts_key(&self, key: &KernelKey<'_>) -> Option<Digest> {
+        Some(Question::Verdicts { kernel: Digest::of(&Question::from(key)) }.key(self.state().pool.build_id().ok()?))
     }
 }
 

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::sync::{Arc, Mutex};
 
 use ferrule_format::protocol::{Built, Failure};
+use ferrule_format::variant::Verdict;
 use ferrule_format::{Digest, KernelCode};
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,7 @@ pub(crate) enum Entry {
     /// The build looked at these files. Its result is under a key that also covers what they held.
     Includes(Arc<[OsString]>),
     Kernel(Arc<KernelCode>),
+    Verdicts(Arc<[Verdict]>),
 }
 
 pub(crate) struct Store {

@@ -9,6 +9,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
 #include "llvm/IR/ReplaceConstant.h"
+#include "llvm/Support/KnownBits.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LowerAtomic.h"
@@ -89,6 +90,10 @@ LLVMValueRef FerruleOverload(LLVMValueRef intrinsic, LLVMTypeRef signature) {
   auto *type = unwrap<FunctionType>(signature);
   return wrap(Intrinsic::getOrInsertDeclaration(function->getParent(), function->getIntrinsicID(),
                                                 type->getReturnType(), type->params()));
+}
+
+uint64_t FerruleKnownZeros(LLVMValueRef value, LLVMModuleRef module) {
+  return computeKnownBits(unwrap(value), unwrap(module)->getDataLayout()).Zero.zextOrTrunc(64).getZExtValue();
 }
 
 void FerruleExpandConstantUsers(LLVMValueRef value) {

@@ -1,5 +1,8 @@
 //! The back end: one kernel of an executable module, to PTX or to an x86-64 object.
 
+use std::sync::Mutex;
+
+use ferrule_format::variant::Variant;
 use ferrule_format::{Family, KernelCode, Target};
 use inkwell::module::Module;
 
@@ -9,7 +12,7 @@ use crate::ir::space;
 use crate::machine::Machine;
 use crate::passes::*;
 use crate::unit::{Pass, Unit};
-use crate::{cpu, gpu, ir, llvm};
+use crate::{cpu, gpu, ir, llvm, variants};
 
 /// To one optimised function that computes, to the bit, what the kernel will.
 const SETTLE: &[Pass] = &[
@@ -31,15 +34,27 @@ const SETTLE: &[Pass] = &[
 const LOWER: &[Pass] = &[lower_arguments::run, lower_program_variables::run, lower_local_variables::run];
 
 /// `observe` sees the unit after each pass.
-pub fn generate(program: &Module, kernel: &str, target: Target, observe: &mut dyn FnMut(&Unit)) -> Result<KernelCode> {
+pub fn generate(
+    program: &Module,
+    kernel: &str,
+    target: Target,
+    variant: Option<&Variant>,
+    observe: &mut dyn FnMut(&Unit),
+) -> Result<KernelCode> {
+    // LLVM's options are the whole process's, and tests compile on several threads.
+    static ALONE: Mutex<()> = Mutex::new(());
+    let _alone = ALONE.lock();
+
     let mut unit = open(program, kernel, target)?;
-    let device = match target.family() {
-        Family::Cuda => gpu::PASSES,
-        Family::Cpu => cpu::PASSES,
-    };
-    for pass in [SETTLE, LOWER, device].concat() {
-        pass(&mut unit)?;
-        observe(&unit);
+    unit.run(SETTLE, observe)?;
+    match variant {
+        Some(variant) => variants::run(&mut unit, variant, observe)?,
+        None => unit.code.leeway = variants::leeway::of(&unit),
+    }
+    unit.run(LOWER, observe)?;
+    match target.family() {
+        Family::Cuda => unit.run(gpu::PASSES, observe)?,
+        Family::Cpu => unit.run(cpu::PASSES, observe)?,
     }
     Ok(unit.code)
 }
@@ -50,7 +65,9 @@ pub fn open<'c>(program: &Module<'c>, name: &str, target: Target) -> Result<Unit
     let kernel = kernel.ok_or_else(|| rejected!("the program has no kernel '{name}'"))?;
     let (owner, kernel) = llvm::extract(program, kernel, [space::GENERIC; 2])?;
     let info = kernels::describe(kernel, lower_local_variables::all(ir::Module::of(&owner)))?;
+    let is_assembly = |call: ir::Value| call.is(ir::Opcode::LLVMCall) && call.called().is_assembly();
+    let has_assembly = ir::Module::of(&owner).instructions().into_iter().any(is_assembly);
     let machine = Machine::of(target)?;
     machine.adopt(&owner);
-    Ok(Unit { owner, kernel, info, target, machine, code: KernelCode::default() })
+    Ok(Unit { owner, kernel, info, target, machine, has_assembly, code: KernelCode::default() })
 }

@@ -117,9 +117,14 @@ pub fn extract<'c>(old: &Module<'c>, function: Value<'c>, spaces: [u32; 2]) -> R
     Ok((module, Value::from_raw(copy)))
 }
 
-/// Sets one of LLVM's command-line options for the whole process, or with `None` gives it its default.
-pub fn set_option(name: &CStr, value: Option<&CStr>) {
-    // SAFETY: C strings, or null for no value.
-    let known = unsafe { FerruleSetOption(name.as_ptr(), value.map_or(std::ptr::null(), CStr::as_ptr)) };
-    assert!(known != 0, "LLVM has no option {name:?}");
+/// Runs `work` with some of LLVM's command-line options set. They are the whole process's.
+pub fn with_options<T>(options: &[(&CStr, &CStr)], work: impl FnOnce() -> T) -> T {
+    let set = |name: &CStr, value: *const c_char| {
+        // SAFETY: C strings, or null for the default. Only one thread at a time runs the back end.
+        assert!(unsafe { FerruleSetOption(name.as_ptr(), value) } != 0, "LLVM has no option {name:?}");
+    };
+    options.iter().for_each(|(name, value)| set(name, value.as_ptr()));
+    let result = work();
+    options.iter().for_each(|(name, _)| set(name, std::ptr::null()));
+    result
 }

@@ -13,6 +13,7 @@ mod passes;
 #[cfg(test)]
 mod tests;
 mod unit;
+mod variants;
 mod worker;
 
 use std::env;

@@ -17,6 +17,8 @@ pub struct Unit<'c> {
     pub info: KernelInfo,
     pub target: Target,
     pub machine: &'c Machine,
+    /// Whether the program itself, and not a builtin, has inline assembly in this kernel.
+    pub has_assembly: bool,
     /// The result, which passes fill in.
     pub code: KernelCode,
 }
@@ -28,6 +30,11 @@ impl<'c> Unit<'c> {
 
     pub fn context(&self) -> Context<'c> {
         self.kernel.context()
+    }
+
+    /// `observe` sees the unit after each pass.
+    pub fn run(&mut self, passes: &[Pass], observe: &mut dyn FnMut(&Unit)) -> Result<()> {
+        passes.iter().try_for_each(|pass| pass(self).map(|()| observe(self)))
     }
 
     /// Runs LLVM's passes, written as for `opt -passes`.

@@ -77,6 +77,6 @@ impl Program {
     }
 
     fn generate(&self, request: &Generate) -> Result<KernelCode> {
-        back::generate(self.module()?, &request.kernel, request.target, &mut |_| {})
+        back::generate(self.module()?, &request.kernel, request.target, request.variant.as_ref(), &mut |_| {})
     }
 }

@@ -9,6 +9,7 @@ pub mod features;
 pub mod printf;
 pub mod protocol;
 pub mod spirv;
+pub mod variant;
 pub mod wire;
 
 mod digest;

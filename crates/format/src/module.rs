@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::variant::{Leeway, Mapping};
 use crate::{Digest, printf};
 
 /// How far a module has been linked: OpenCL's program binary type.
@@ -106,4 +107,8 @@ pub struct KernelCode {
     pub sub_group_size: u32,
     /// Present if the kernel can call `printf`.
     pub printf: Option<printf::Formats>,
+    /// Present in generic code that can have variants.
+    pub leeway: Option<Leeway>,
+    /// Present in a variant.
+    pub mapping: Option<Mapping>,
 }

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use crate::variant::Variant;
 use crate::{Digest, KernelCode, Module, Target};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -91,6 +92,8 @@ pub struct Generate {
     pub bitcode: Option<ByteBuf>,
     pub kernel: String,
     pub target: Target,
+    /// `None` for the generic code.
+    pub variant: Option<Variant>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]

@@ -24,6 +24,7 @@ const DEFINITIONS: u64 = fingerprint(&[
     include_bytes!("module.rs"),
     include_bytes!("protocol.rs"),
     include_bytes!("target.rs"),
+    include_bytes!("variant.rs"),
 ]);
 
 /// FNV-1a of Rust sources, without their comments and white space.

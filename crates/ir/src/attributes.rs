@@ -211,6 +211,15 @@ impl<'c> Value<'c> {
         }
     }
 
+    /// Of the branch that closes a loop.
+    pub fn forbid_unrolling(self) {
+        let context = self.context();
+        self.set_metadata(
+            "llvm.loop",
+            Some(context.loop_node(&[context.node(&[context.string("llvm.loop.unroll.disable")])])),
+        );
+    }
+
     /// The operands of a node, without any that are null.
     pub fn node_operands(self) -> Vec<Value<'c>> {
         let mut operands: Vec<LLVMValueRef> = vec![std::ptr::null_mut(); self.node_length() as usize];

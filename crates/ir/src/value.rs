@@ -31,6 +31,7 @@ unsafe extern "C" {
     fn FerruleSetType(value: LLVMValueRef, ty: LLVMTypeRef);
     fn FerruleSignBits(instruction: LLVMValueRef) -> u32;
     fn FerruleMakePlain(atomic: LLVMValueRef);
+    fn FerruleKnownZeros(value: LLVMValueRef, module: LLVMModuleRef) -> u64;
     fn FerruleExpandConstantUsers(constant: LLVMValueRef);
 }
 
@@ -72,6 +73,8 @@ impl<'c> Value<'c> {
         /// Of a load, store, atomic, alloca or global. Zero where a global leaves it to its type.
         pub fn alignment() -> u32 = LLVMGetAlignment;
         pub fn set_alignment(bytes: u32) = LLVMSetAlignment;
+        /// The bits of an integer or a pointer that are known to be clear.
+        pub fn known_zeros(module: Module<'c>) -> u64 = FerruleKnownZeros;
         fn raw_operand_count() -> i32 = LLVMGetNumOperands;
         fn first_use() -> Option<Use<'c>> = LLVMGetFirstUse;
         fn zero_extended() -> u64 = LLVMConstIntGetZExtValue;
@@ -247,6 +250,8 @@ impl<'c> Value<'c> {
         pub fn no_unsigned_wrap() -> bool = LLVMGetNUW;
         pub fn set_no_signed_wrap(set: bool) = LLVMSetNSW;
         pub fn set_no_unsigned_wrap(set: bool) = LLVMSetNUW;
+        /// Of a `zext`.
+        pub fn is_non_negative() -> bool = LLVMGetNNeg;
         pub fn is_disjoint() -> bool = LLVMGetIsDisjoint;
         pub fn takes_fast_math() -> bool = LLVMCanValueUseFastMathFlags;
         pub fn fast_math() -> u32 = LLVMGetFastMathFlags;
@@ -305,6 +310,21 @@ impl<'c> Value<'c> {
     pub fn condition(self) -> Option<Value<'c>> {
         let tests = self.is(Opcode::LLVMSwitch) || self.is(Opcode::LLVMBr) && self.successor_count() == 2;
         tests.then(|| self.operand(0))
+    }
+
+    /// The lane that a `shufflevector` takes for each of its own, unless that is poison.
+    pub fn shuffle_sources(self) -> Vec<Option<u32>> {
+        // SAFETY: it is a shuffle, and each index is within its mask.
+        unsafe {
+            (0..LLVMGetNumMaskElements(self.raw())).map(|i| LLVMGetMaskValue(self.raw(), i).try_into().ok()).collect()
+        }
+    }
+
+    /// The indices of an `extractvalue` or `insertvalue`.
+    pub fn field_path(self) -> Vec<u32> {
+        // SAFETY: LLVM gives the start and length of a list that is never empty.
+        unsafe { std::slice::from_raw_parts(LLVMGetIndices(self.raw()), LLVMGetNumIndices(self.raw()) as usize) }
+            .to_vec()
     }
 
     pub fn incoming(self) -> Vec<(Value<'c>, Block<'c>)> {

@@ -13,7 +13,7 @@ use std::time::Duration;
 use log::LevelFilter;
 
 pub use logging::init_logging;
-pub use value::{Batching, Bytes};
+pub use value::{Batching, Bytes, CpuLevel, Variants};
 use value::Value;
 
 /// A row of the table.
@@ -58,6 +58,11 @@ settings! {
     build_options: Option<String> = ("FERRULE_BUILD_OPTIONS", ""),
     /// When launches on a GPU are sent in batches: `auto` for bursts of short kernels, `always` or `never`.
     batching: Batching = ("FERRULE_BATCHING", "auto"),
+    /// Whether kernels that take a GPU's time get variants for the facts of their launches: `on` or `off`. `force` is for
+    /// tests: every kernel on any device gets them from its first launch, each launch another.
+    variants: Variants = ("FERRULE_VARIANTS", "off"),
+    /// The highest x86-64 level that the CPU device uses: `2` for SSE4.2, `3` for AVX2, `4` for AVX-512.
+    cpu_level: CpuLevel = ("FERRULE_CPU_LEVEL", "4"),
     /// The directory of the compile cache. Unset: `ferrule` under `$XDG_CACHE_HOME`, or else under `~/.cache`.
     cache_dir: Option<PathBuf> = ("FERRULE_CACHE_DIR", ""),
     /// The most that the compile cache keeps on disk. `0` turns the disk cache off.

@@ -45,6 +45,35 @@ impl Value for Batching {
     }
 }
 
+/// When kernels get variants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variants {
+    Off,
+    On,
+    Force,
+}
+
+impl Value for Variants {
+    fn parse(text: &OsStr) -> Result<Self, &'static str> {
+        let modes = [("off", Self::Off), ("on", Self::On), ("force", Self::Force)];
+        modes
+            .into_iter()
+            .find(|(name, _)| text.eq_ignore_ascii_case(name))
+            .map(|(_, mode)| mode)
+            .ok_or("on, off or force")
+    }
+}
+
+/// A microarchitecture level of x86-64.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CpuLevel(pub usize);
+
+impl Value for CpuLevel {
+    fn parse(text: &OsStr) -> Result<Self, &'static str> {
+        String::parse(text)?.parse().ok().filter(|level| (2..=4).contains(level)).map(Self).ok_or("2, 3 or 4")
+    }
+}
+
 impl Value for Duration {
     fn parse(text: &OsStr) -> Result<Self, &'static str> {
         let seconds = String::parse(text)?.parse::<u32>().ok().filter(|&seconds| seconds > 0);

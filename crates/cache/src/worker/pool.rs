@@ -80,7 +80,8 @@ impl Pool {
         let module = key.module.digest;
         let request = |with_module: bool| {
             let bitcode = with_module.then(|| ByteBuf::from(key.module.bitcode.clone()));
-            Request::Generate(Generate { module, bitcode, kernel: key.kernel.into(), target: key.target })
+            let (kernel, variant) = (key.kernel.into(), key.variant.cloned());
+            Request::Generate(Generate { module, bitcode, kernel, target: key.target, variant })
         };
         self.with_worker(Some(module), |worker| {
             let mut reply = worker.connection.ask(&request(!worker.modules.contains(&module)))?;

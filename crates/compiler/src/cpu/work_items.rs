@@ -22,7 +22,7 @@ pub const SHUFFLE: &str = "__ferrule_shuffle";
 /// `uint (uint predicate)`.
 pub const BALLOT: &str = "__ferrule_ballot";
 /// `void ()`.
-pub const SUB_GROUP_BARRIER: &str = "__ferrule_sub_group_barrier";
+pub use crate::passes::primitives::SUB_GROUP_BARRIER;
 pub const SUB_GROUP_PRIMITIVES: [&str; 5] = [WIDTH, LANE, SHUFFLE, BALLOT, SUB_GROUP_BARRIER];
 /// `uint (const void *)`: the address space that a generic pointer points into.
 const SPACE: &str = "__ferrule_space";
@@ -125,7 +125,7 @@ pub fn lower(unit: &mut Unit, plan: &Plan) {
         call.replace(id);
     }
     module.calls_of(WIDTH).into_iter().for_each(|call| call.replace(int.constant(plan.lanes.into())));
-    unit.code.sub_group_size = unit.info.required_sub_group_size.unwrap_or(plan.lanes.min(32));
+    unit.code.sub_group_size = plan.sub_group_size;
 }
 
 /// The size of every group that the kernel will be run with, if there is just one.
@@ -137,18 +137,5 @@ fn local_size<'c>(unit: &Unit, builder: &Builder<'c>, dimension: u32) -> Value<'
     match fixed_size(unit) {
         Some(size) => builder.context().i32(size[dimension as usize]),
         None => coordinate(builder, LOCAL_SIZE, dimension),
-    }
-}
-
-/// Lowers the sub-group operations of a pack of one.
-pub fn lower_lone_lane(unit: &mut Unit) {
-    let module = unit.module();
-    module.calls_of(LANE).into_iter().for_each(|call| call.replace(call.ty().zero()));
-    module.calls_of(SHUFFLE).into_iter().for_each(|call| call.replace(call.operand(0)));
-    module.calls_of(SUB_GROUP_BARRIER).into_iter().for_each(Value::erase);
-    for call in module.calls_of(BALLOT) {
-        let builder = Builder::before(call);
-        let holds = builder.compare(Predicate::LLVMIntNE, call.operand(0), call.ty().zero());
-        call.replace(builder.resize(holds, call.ty(), false));
     }
 }

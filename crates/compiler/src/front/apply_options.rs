@@ -12,6 +12,8 @@ use crate::ir::{Module, Place};
 pub const CORRECTLY_ROUNDED: &str = "ferrule.correctly-rounded";
 /// The property of kernels that limits their registers.
 pub const MAX_REGISTERS: &str = "nvvm.maxnreg";
+/// The property of kernels whose work-items the CPU runs one at a time, and not in the lanes of vectors.
+pub const UNOPTIMISED: &str = "ferrule.unoptimised";
 
 pub fn run(module: Module, options: &Options) {
     let flags = [
@@ -33,6 +35,9 @@ pub fn run(module: Module, options: &Options) {
     for kernel in kernels::all(module) {
         if options.uniform_groups {
             kernel.set_property(Place::Function, UNIFORM_GROUPS, "true");
+        }
+        if options.unoptimised {
+            kernel.set_property(Place::Function, UNOPTIMISED, "");
         }
         if let Some(registers) = options.max_registers {
             kernel.set_property(Place::Function, MAX_REGISTERS, &registers.clamp(24, 255).to_string());

@@ -13,7 +13,7 @@ use crate::ir::{self, Linkage, Place};
 use crate::machine::DIALECT_TRIPLE;
 
 /// `__OPENCL_VERSION__`.
-pub const OPENCL_VERSION: u32 = 300;
+pub const OPENCL_VERSION: u32 = features::OPENCL_VERSION[0] * 100 + features::OPENCL_VERSION[1] * 10;
 
 /// The version of the language where the options name none.
 const DEFAULT_LANGUAGE: u32 = 120;

@@ -17,7 +17,7 @@ use ferrule_format::protocol::{Action, Build, Built, Failure, Input, Observed};
 use ferrule_format::{Digest, Module, ModuleKind};
 use inkwell::context::Context;
 
-pub use self::apply_options::{CORRECTLY_ROUNDED, MAX_REGISTERS};
+pub use self::apply_options::{CORRECTLY_ROUNDED, MAX_REGISTERS, UNOPTIMISED};
 use self::files::Files;
 use self::options::Options;
 use crate::error::{Result, rejected};

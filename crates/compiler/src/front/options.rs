@@ -18,6 +18,7 @@ pub struct Options {
     pub language: Option<u32>,
     pub single_precision_constants: bool,
     pub uniform_groups: bool,
+    pub unoptimised: bool,
     pub correctly_rounded: bool,
     pub no_signed_zeros: bool,
     pub unsafe_math: bool,
@@ -51,6 +52,7 @@ impl Options {
                 ("-cl-std", Some(version)) => options.language = Some(language(version)?),
                 ("-cl-single-precision-constant", None) => options.single_precision_constants = true,
                 ("-cl-uniform-work-group-size", None) => options.uniform_groups = true,
+                ("-cl-opt-disable", None) => options.unoptimised = true,
                 ("-cl-fp32-correctly-rounded-divide-sqrt", None) => options.correctly_rounded = true,
                 ("-cl-no-signed-zeros", None) => options.no_signed_zeros = true,
                 ("-cl-unsafe-math-optimizations", None) => options.unsafe_math = true,
@@ -85,7 +87,6 @@ const WITHOUT_EFFECT: &[&str] = &[
     "-cl-mad-enable",
     "-cl-no-subgroup-ifp",
     "-cl-nv-verbose",
-    "-cl-opt-disable",
     "-cl-strict-aliasing",
     "-g",
 ];

@@ -3,6 +3,7 @@
 use inkwell::targets::FileType;
 
 use crate::error::Result;
+use crate::llvm;
 use crate::unit::Unit;
 
 pub fn run(unit: &mut Unit) -> Result<()> {
@@ -13,6 +14,8 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     let plain = unit.info.name.chars().take(200).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
     unit.code.symbol = "cl_".chars().chain(plain).collect();
     unit.kernel.set_name(&unit.code.symbol);
-    unit.code.image = unit.machine.emit(&unit.owner, FileType::Assembly)?;
+    // There is no library to call for conversions between floats and `long long`.
+    let options = [(c"expand-fp-convert-bits", c"64")];
+    unit.code.image = llvm::with_options(&options, || unit.machine.emit(&unit.owner, FileType::Assembly))?;
     Ok(())
 }

@@ -2,11 +2,14 @@
 
 use crate::error::Result;
 use crate::ir::{Builder, Place};
-use crate::passes::primitives::{BARRIER, GRID_GROUP, LOCAL_ID, LOCAL_SIZE, dimension};
+use crate::passes::describe_work_items;
+use crate::passes::primitives::{BARRIER, GRID_GROUP, LOCAL_ID, LOCAL_SIZE, SUB_GROUP_BARRIER, dimension};
 use crate::unit::Unit;
 
 pub fn run(unit: &mut Unit) -> Result<()> {
     let module = unit.module();
+    describe_work_items::expand_grid_ids(module);
+    describe_work_items::bound_local_ids(unit);
     for (primitive, register) in [(LOCAL_ID, "tid"), (LOCAL_SIZE, "ntid"), (GRID_GROUP, "ctaid")] {
         for call in module.calls_of(primitive) {
             let name = format!("llvm.nvvm.read.ptx.sreg.{register}.{}", ["x", "y", "z"][dimension(call)]);
@@ -17,6 +20,10 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     }
     for call in module.calls_of(BARRIER) {
         Builder::before(call).intrinsic("llvm.nvvm.barrier.cta.sync.aligned.all", &[], &[unit.context().i32(0)]);
+        call.erase();
+    }
+    for call in module.calls_of(SUB_GROUP_BARRIER) {
+        Builder::before(call).intrinsic("llvm.nvvm.bar.warp.sync", &[], &[unit.context().i32(u32::MAX)]);
         call.erase();
     }
     if let Some([x, y, z]) = unit.info.required_group_size {

@@ -2,6 +2,7 @@
 
 mod build_entry;
 mod emit;
+mod hide_constants;
 mod lower_work_items;
 mod optimize;
 mod scope_atomics;
@@ -11,5 +12,12 @@ mod widen_copies;
 use crate::unit::Pass;
 
 /// From one work-item's code to a CUDA kernel.
-pub const PASSES: &[Pass] =
-    &[lower_work_items::run, build_entry::run, widen_copies::run, optimize::run, scope_atomics::run, emit::run];
+pub const PASSES: &[Pass] = &[
+    lower_work_items::run,
+    build_entry::run,
+    widen_copies::run,
+    optimize::run,
+    hide_constants::run,
+    scope_atomics::run,
+    emit::run,
+];

@@ -9,5 +9,5 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         true => format!("loop-unroll<O3>,sroa,{COMBINE},{HOIST},simplifycfg,"),
         false => String::new(),
     };
-    unit.run_llvm(&format!("function(infer-address-spaces,{loops}infer-alignment,div-rem-pairs)"))
+    unit.run_llvm(&format!("function(infer-address-spaces,early-cse,{COMBINE},{loops}infer-alignment,div-rem-pairs)"))
 }

@@ -1,6 +1,5 @@
 //! Tells LLVM what holds of ids and sizes in every launch.
 
-use ferrule_format::Family;
 use ferrule_format::abi::{Launch, MAX_GROUP_SIZE};
 
 use super::pointers;
@@ -11,16 +10,7 @@ use crate::unit::Unit;
 
 pub fn run(unit: &mut Unit) -> Result<()> {
     let module = unit.module();
-    if unit.target.family() == Family::Cuda {
-        expand_grid_ids(module);
-        for call in module.calls_of(GRID_GROUP) {
-            call.set_range(0, if dimension(call) == 0 { i32::MAX as u64 } else { u16::MAX.into() });
-        }
-    }
-    let required = unit.info.required_group_size;
-    // The last group of a range may be smaller than the required size.
-    bound_local_ids(module, required.unwrap_or([MAX_GROUP_SIZE; 3]), required.is_some() && unit.info.uniform_groups);
-
+    bound_local_ids(unit);
     for name in [LAUNCH, LOCAL_ID, LOCAL_SIZE, GRID_GROUP, GRID_ID] {
         module.function(name).into_iter().for_each(primitives::mark_constant);
     }
@@ -33,8 +23,10 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     Ok(())
 }
 
-/// Says that groups have at most, or exactly, this size.
-pub fn bound_local_ids(module: Module, size: [u32; 3], exact: bool) {
+pub fn bound_local_ids(unit: &Unit) {
+    let (module, required) = (unit.module(), unit.info.required_group_size);
+    // The last group of a range may be smaller than the required size.
+    let (size, exact) = (required.unwrap_or([MAX_GROUP_SIZE; 3]), required.is_some() && unit.info.uniform_groups);
     for name in [LOCAL_ID, LOCAL_SIZE] {
         for call in module.calls_of(name) {
             let size = u64::from(size[dimension(call)].clamp(1, MAX_GROUP_SIZE));

@@ -5,7 +5,7 @@ use ferrule_format::abi::Layout;
 
 use super::primitives;
 use crate::error::{Result, internal};
-use crate::front::MAX_REGISTERS;
+use crate::front::{MAX_REGISTERS, UNOPTIMISED};
 use crate::ir::{Builder, Place, Value};
 use crate::unit::Unit;
 
@@ -17,8 +17,8 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     let entry = module.add_function("kernel", context.void().function(&[]));
     entry.add_attribute(Place::Function, "convergent", 0);
     entry.add_attribute(Place::Function, "nounwind", 0);
-    if let Some(registers) = kernel.property(MAX_REGISTERS) {
-        entry.set_property(Place::Function, MAX_REGISTERS, &registers);
+    for key in [MAX_REGISTERS, UNOPTIMISED] {
+        kernel.property(key).inspect(|value| entry.set_property(Place::Function, key, value));
     }
     let builder = Builder::at_end(entry.append_block());
     let block = primitives::launch(&builder);

@@ -18,6 +18,9 @@ pub const GRID_GROUP: &str = "__ferrule_grid_group";
 pub const GRID_ID: &str = "__ferrule_grid_id";
 /// `void ()`.
 pub const BARRIER: &str = "__ferrule_barrier";
+pub const SUB_GROUP_BARRIER: &str = "__ferrule_sub_group_barrier";
+/// `T (T)`, followed by the name of `T`: its operand, which LLVM cannot see through.
+pub const OPAQUE: &str = "__ferrule_opaque";
 
 pub fn launch<'c>(builder: &Builder<'c>) -> Value<'c> {
     call_pure(builder, LAUNCH, builder.context().pointer(space::GENERIC), &[])
@@ -33,9 +36,15 @@ pub fn coordinate<'c>(builder: &Builder<'c>, name: &str, dimension: u32) -> Valu
     call_pure(builder, name, context.int(32), &[context.i32(dimension)])
 }
 
+pub fn opaque<'c>(builder: &Builder<'c>, value: Value<'c>) -> Value<'c> {
+    call_pure(builder, &format!("{OPAQUE}.{:?}", value.ty()), value.ty(), &[value])
+}
+
 fn call_pure<'c>(builder: &Builder<'c>, name: &str, result: Type<'c>, arguments: &[Value<'c>]) -> Value<'c> {
     let call = builder.call_named(name, result, arguments);
-    mark_constant(call.called());
+    if call.called().has_one_use() {
+        mark_constant(call.called());
+    }
     call
 }
 

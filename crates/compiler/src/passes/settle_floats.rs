@@ -5,6 +5,7 @@
 use ferrule_format::{CpuLevel, Family, Target};
 use inkwell::llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathApproxFunc};
 
+use super::primitives;
 use crate::error::Result;
 use crate::ir::{Builder, Opcode, Value};
 use crate::unit::Unit;
@@ -33,6 +34,9 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         } else if instruction.takes_fast_math() {
             instruction.clear_fast_math();
             instruction.set_metadata("fpmath", None);
+            if on_gpu {
+                guard_approximation(instruction);
+            }
         }
     }
     Ok(())
@@ -74,4 +78,15 @@ fn approximate_division(division: Value) {
         None => return,
     };
     division.replace(Builder::before(division).intrinsic(name, &[], &division.operands()));
+}
+
+/// Given a constant, LLVM and the assembler would compute an approximate operation exactly.
+fn guard_approximation(call: Value) {
+    const APPROXIMATE: [&str; 7] =
+        [".approx", ".div.full", "llvm.exp2.", "llvm.log2.", "llvm.sin.", "llvm.cos.", "llvm.tanh."];
+    if call.callee().is_some_and(|f| f.is_intrinsic() && APPROXIMATE.iter().any(|part| f.name().contains(part))) {
+        for (index, operand) in (0..).zip(call.arguments()).filter(|(_, operand)| !operand.is_constant()) {
+            call.set_operand(index, primitives::opaque(&Builder::before(call), operand));
+        }
+    }
 }

@@ -2,6 +2,8 @@
 //!
 //! LLVM's own `-O3` spends most of its time on what kernels don't have: calls, globals, library functions.
 
+use std::ffi::CStr;
+
 use ferrule_format::Family;
 
 use crate::error::Result;
@@ -12,28 +14,31 @@ pub const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 pub const HOIST: &str = "loop-mssa(licm<allowspeculation>)";
 
 pub fn run(unit: &mut Unit) -> Result<()> {
-    let on_gpu = unit.target.family() == Family::Cuda;
     // A GPU's registers cannot be indexed, and its branches cost more than its instruction cache does.
-    llvm::set_option(c"unroll-threshold", on_gpu.then_some(c"600"));
-    llvm::set_option(c"pragma-unroll-threshold", on_gpu.then_some(c"131072"));
-    // Its only vectors are those that fit a register.
+    run_with_budget(unit, if unit.target.family() == Family::Cuda { c"600" } else { c"150" })
+}
+
+/// `budget` is about the most instructions to which a loop is unrolled without a pragma.
+pub fn run_with_budget(unit: &Unit, budget: &CStr) -> Result<()> {
+    let on_gpu = unit.target.family() == Family::Cuda;
+    // A GPU's only vectors are those that fit a register.
     let lanes = if on_gpu { "scalarizer<min-bits=32>,infer-address-spaces," } else { "" };
     let mut passes = format!("{COMBINE},simplifycfg,");
     if has_loops(unit) {
         passes += &format!(
-            "reassociate,loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,\
+            "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,\
              licm<allowspeculation>,simple-loop-unswitch<no-nontrivial;trivial>),simplifycfg,{COMBINE},\
-             loop(indvars,loop-deletion,loop-unroll-full),sroa,{lanes}gvn,sccp,{COMBINE},{HOIST},"
+             loop(indvars,loop-deletion,loop-unroll-full),sroa,{lanes}gvn<no-pre>,sccp,{COMBINE},{HOIST},"
         );
     } else {
-        passes += &format!("sroa,{lanes}gvn,");
+        passes += &format!("sroa,{lanes}gvn<no-pre>,");
     }
     passes += &format!(
         "correlated-propagation,memcpyopt,dse,adce,simplifycfg<switch-range-to-icmp;hoist-common-insts>,{COMBINE}"
     );
-    let result = unit.run_llvm(&format!("function({passes}),globaldce"));
-    llvm::set_option(c"unroll-threshold", None);
-    result
+    let options =
+        [(c"unroll-threshold", budget), (c"pragma-unroll-threshold", if on_gpu { c"131072" } else { c"16384" })];
+    llvm::with_options(&options, || unit.run_llvm(&format!("function({passes}),globaldce")))
 }
 
 pub fn has_loops(unit: &Unit) -> bool {

@@ -1,0 +1,154 @@
+//! The GPU's code: that NVIDIA's assembler takes it, and that it has the instructions which its speed depends on.
+
+use std::fs;
+
+use ferrule_producers::Producer;
+
+use super::*;
+
+const ARCHITECTURES: [u32; 3] = [70, 90, 120];
+
+/// The PTX of the kernel `k`, which is assembled for every architecture.
+fn ptx(text: &str, options: &str) -> String {
+    let module = build(text, options, GPU).unwrap_or_else(|failure| panic!("{text}\n{failure}")).module;
+    let images = ARCHITECTURES.map(|arch| {
+        let image = generate(generation(&module, "k", gpu(arch))).image;
+        assemble(&image, arch);
+        image
+    });
+    String::from_utf8(images[1].clone()).unwrap()
+}
+
+#[track_caller]
+fn check(text: &str, options: &str, present: &[&str], absent: &[&str]) {
+    let ptx = ptx(text, options);
+    present.iter().for_each(|word| assert!(ptx.contains(word), "no {word} in\n{ptx}"));
+    absent.iter().for_each(|word| assert!(!ptx.contains(word), "{word} in\n{ptx}"));
+}
+
+#[test]
+fn the_liberties_of_nvidias_compiler_are_allowed() {
+    for (declarations, body) in [
+        ("", r#"asm("mov.u32 %0, %%warpid;" : "=r"(*p));"#),
+        ("", r#"__asm("dp4a.u32.u32 %0, %1, %1, 0;" : "=r"(*p) : "r"(as_uchar4(p[1])));"#),
+        ("", r#"asm volatile("red.global.add.f32 [%0], %1;" :: "l"(p), "f"(2.0f));"#),
+        ("void set(int *to) { *to = 7; }", "set(p); ((int *)p)[1] = 8;"),
+        ("void set(global float *to) { *to = 7; }", "set(p); set(*(global ulong *)p);"),
+        ("const int squares[] = {0, 1, 4};", "*p = squares[*p];"),
+        ("int clamp(int x) { return x & 7; }", "const y = clamp(*p); *p = y;"),
+        ("inline __attribute__((noinline)) int next(int x) { return x + 1; }", "*p = next(*p);"),
+        ("#define PAIR(both...) (int2)(both)\n", "*p = (PAIR(1, 2)).y + (long long)*p / p[1] + sqrt((double)*p);"),
+        (
+            "int odd(int); int even(int n) { return n ? 2 * odd(n - 1) : get_global_id(0); }
+          int odd(int n) { return n ? even(n - 1) + even(n / 2) : 0; }",
+            "*p = even(*p);",
+        ),
+    ] {
+        check(&format!("{declarations} kernel void k(global int *p) {{ {body} }}"), "", &[".global"], &[]);
+    }
+}
+
+#[test]
+fn only_memory_that_cannot_change_is_read_through_the_read_only_cache() {
+    let kernel =
+        |input| format!("kernel void k(global int *o, {input} i) {{ o[get_global_id(0)] = i[get_global_id(0)]; }}");
+    check(&kernel("global const int *restrict"), "", &["ld.global.nc"], &[]);
+    check(&kernel("constant int *"), "", &["ld.global.nc"], &["ld.const"]);
+    check(&kernel("global const int *"), "", &["ld.global"], &[".nc"]);
+}
+
+#[test]
+fn restrict_does_not_carry_a_value_across_a_barrier() {
+    let text = "int f(local int *restrict l) { int a = *l; barrier(CLK_LOCAL_MEM_FENCE); return a - *l; }
+        kernel void k(global int *restrict o, local int *restrict l) { l[get_local_id(0)] = *o; *o = f(l); }";
+    assert_eq!(ptx(text, "").matches("ld.shared").count(), 2);
+}
+
+#[test]
+fn neighbours_of_an_int_id_share_one_address() {
+    let text = "kernel void k(global int *o, global int *a) { int i = get_global_id(0); o[i] = a[i] + a[i + 1]; }";
+    check(text, "", &["+4]", "mad.lo.s32"], &["shr.s64"]);
+}
+
+#[test]
+fn products_fuse_unless_the_program_forbids_it() {
+    let text = "kernel void k(global float *p) { float product = p[0] * p[1]; p[0] = p[2] - product; }";
+    check(text, "", &["fma.rn.f32"], &["mul"]);
+    check(
+        &format!("#pragma OPENCL FP_CONTRACT OFF\n{text}"),
+        "-cl-fast-relaxed-math",
+        &["mul.rn.f32", "sub.rn.f32"],
+        &["fma"],
+    );
+}
+
+#[test]
+fn division_is_as_exact_as_the_options_ask() {
+    let text = "kernel void k(global float2 *p) { p[0] = sqrt(p[1]) / p[2]; }";
+    check(text, "", &["div.full.f32"], &["div.rn", "sqrt.rn"]);
+    check(text, "-cl-fast-relaxed-math", &["div.approx"], &["div.full"]);
+    check(text, "-cl-fp32-correctly-rounded-divide-sqrt", &["div.rn.f32", "sqrt.rn.f32"], &["approx"]);
+}
+
+#[test]
+fn structures_are_read_in_place_and_large_blocks_are_spilled() {
+    let kernel = |count, change| {
+        format!(
+            "typedef struct {{ int a[{count}]; }} S; kernel void k(global int *p, S s) {{ {change} *p = s.a[*p]; }}"
+        )
+    };
+    check(&kernel(100, ""), "", &["_param_0[560]"], &[".local"]);
+    check(&kernel(2000, ""), "", &[".param .u64"], &[".local"]);
+    check(&kernel(100, "s.a[p[1]] = 0;"), "", &["st.local"], &["st.param", "local.b8"]);
+}
+
+#[test]
+fn local_variables_past_48_kib_are_dynamic() {
+    for (count, reserved) in [(1000, 0), (20000, 80000)] {
+        let text = format!(
+            "kernel void k(global int *p, local int *l) {{ local int a[{count}]; a[*p] = 1; *p = a[3] + *l; }}"
+        );
+        check(&text, "", &[".extern .shared"], &[]);
+        assert_eq!(generate(generation(&build(text, "", GPU).unwrap().module, "k", GPU)).local_reserved, reserved);
+    }
+}
+
+#[test]
+fn atomics_keep_their_order_and_stay_within_the_device() {
+    let text = "kernel void k(global int *p) { p[1] = __sync_fetch_and_add(p, 1) + atomic_cmpxchg(p + 2, 0, 1); }";
+    check(text, "", &["fence.sc.gpu", "fence.acq_rel.gpu"], &[".sys"]);
+}
+
+#[test]
+fn required_sizes_and_register_limits_reach_the_assembler() {
+    let text =
+        "__attribute__((reqd_work_group_size(32, 2, 1))) kernel void k(global int *p) { *p = get_local_size(1); }";
+    check(text, "-cl-nv-maxrregcount=40", &[".reqntid 32, 2, 1", ".maxnreg 40"], &["%ntid"]);
+    check(text, "-cl-std=CL2.0", &[".maxntid 32, 2, 1", "%ntid.y"], &[]);
+}
+
+#[test]
+fn odd_widths_are_legalised() {
+    let text = "kernel void k(global char3 *a, global short16 *b, global long3 *c, char3 x, double16 y) {
+        a[0] = a[1] / x; b[0] = b[1] % b[2]; c[0] = c[1] * (long)y[a[2].x]; b[3].s0 = (_BitInt(37))c[2].x / (_BitInt(37))c[2].y; }";
+    check(text, "", &["st.global"], &[]);
+}
+
+#[test]
+fn the_benchmarks_kernels_assemble_from_source_and_spirv() {
+    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../bench/kernels")).unwrap();
+    let texts = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap());
+    let mut count = 0;
+    for text in texts.map(|text| format!("#define REAL float\n{text}")) {
+        let module = Producer::Clang22O2.compile(&text, "").unwrap().into();
+        for input in [source(&text), Input::Spirv { module, constants: Vec::new() }] {
+            let module = front(Action::Build, input, "", GPU).unwrap().module;
+            for (kernel, arch) in module.kernels.iter().flat_map(|kernel| ARCHITECTURES.map(|arch| (kernel, arch))) {
+                let report = assemble(&generate(generation(&module, &kernel.name, gpu(arch))).image, arch);
+                assert!(report.contains(" 0 bytes spill stores"), "{report}");
+                count += 1;
+            }
+        }
+    }
+    assert!(count > 24 * 6);
+}

@@ -1,0 +1,122 @@
+//! Writes the kernel's ids in terms of the block, the thread and the lane that a [`Plan`] gives each work-item.
+
+use std::mem::offset_of;
+
+use ferrule_format::Family;
+use ferrule_format::abi::Launch;
+use ferrule_format::variant::Facts;
+
+use super::LANE;
+use super::freedom::Freedom;
+use super::plan::{Plan, WARP};
+use super::specialize::bounded;
+use crate::ir::{Builder, Linkage, Opcode, Place, Predicate, Value, space};
+use crate::passes::lower_local_variables;
+use crate::passes::primitives::{self, BARRIER, GRID_GROUP, LOCAL_ID, SUB_GROUP_BARRIER, dimension};
+use crate::unit::Unit;
+
+pub fn run(unit: &mut Unit, facts: &Facts, plan: &Plan, freedom: Freedom) {
+    let (module, context, tile) = (unit.module(), unit.context(), plan.tile());
+    let (lanes, groups) = (module.calls_of(LANE), module.calls_of(GRID_GROUP));
+    let entry = unit.kernel.entry();
+    let body = entry.start().split_block();
+    let jump = entry.terminator();
+    unit.kernel
+        .instructions()
+        .into_iter()
+        .filter(|i| i.is(Opcode::LLVMAlloca))
+        .for_each(|alloca| alloca.move_before(jump));
+
+    let builder = Builder::before(jump);
+    let scale = |value, by: u32| no_wrap(builder.mul_nuw(value, context.i32(by)));
+    let sum = |left, right| no_wrap(builder.add_nuw(left, right));
+    let mut thread = bounded(&builder, LOCAL_ID, 0, plan.block());
+    let mut positions = [context.i32(0); 3];
+    for axis in plan.axes() {
+        let (threads, items) = (plan.threads[axis], plan.items[axis]);
+        let place = builder.binary(Opcode::LLVMURem, thread, context.i32(threads));
+        thread = builder.binary(Opcode::LLVMUDiv, thread, context.i32(threads));
+        let lane = bounded(&builder, LANE, axis, items);
+        positions[axis] = match plan.spread && axis == plan.major {
+            true => sum(place, scale(lane, threads)),
+            false => sum(scale(place, items), lane),
+        };
+    }
+    // What is left of the thread's number is its group's, within the block.
+    let slot = thread;
+
+    let mut inside = context.bool(true);
+    for axis in 0..3 {
+        let (extent, local) = (facts.extent(axis), facts.local_size[axis]);
+        let block = bounded(&builder, GRID_GROUP, axis, extent.bound().div_ceil(tile[axis]));
+        let checked = if freedom == Freedom::Full {
+            positions[axis] = sum(scale(block, tile[axis]), positions[axis]);
+            positions[axis]
+        } else {
+            let group = if axis == 0 && plan.groups > 1 { sum(scale(block, plan.groups), slot) } else { block };
+            groups.iter().filter(|&&call| dimension(call) == axis).for_each(|call| call.replace_uses(group));
+            scale(group, local)
+        };
+        if local % tile[axis] != 0 && extent.exact().is_none_or(|extent| extent % tile[axis] != 0) {
+            let end = extent.exact().map_or_else(|| whole_groups(&builder, axis, local), |extent| context.i32(extent));
+            inside = builder.and(builder.compare(Predicate::LLVMIntULT, checked, end), inside);
+        }
+    }
+    groups.into_iter().for_each(Value::erase);
+    lanes.into_iter().for_each(|call| call.replace(positions[dimension(call)]));
+    if plan.groups > 1 {
+        repeat_local_variables(unit, &builder, plan.groups, slot);
+    }
+    if !inside.is_constant() {
+        let outside = unit.kernel.append_block();
+        Builder::at_end(outside).ret_void();
+        builder.branch(inside, body, outside);
+        jump.erase();
+    }
+    if freedom != Freedom::Full && plan.threads.iter().product::<u32>() == WARP {
+        narrow_barriers(unit);
+    }
+}
+
+/// Ids are far below 2^31.
+fn no_wrap(operation: Value) -> Value {
+    if operation.is_instruction() {
+        operation.set_no_signed_wrap(true);
+    }
+    operation
+}
+
+/// The work-items of the range's whole groups in one dimension.
+fn whole_groups<'c>(builder: &Builder<'c>, axis: usize, local: u32) -> Value<'c> {
+    let (context, offset) = (builder.context(), offset_of!(Launch, global_size) + 8 * axis);
+    let size = builder.load(context.int(32), builder.offset(primitives::launch(builder), offset as u64));
+    size.mark_invariant();
+    builder.sub(size, builder.binary(Opcode::LLVMURem, size, context.i32(local)))
+}
+
+/// Gives each group of a block its own copy.
+fn repeat_local_variables<'c>(unit: &Unit<'c>, builder: &Builder<'c>, groups: u32, slot: Value<'c>) {
+    let (module, context) = (unit.module(), unit.context());
+    for variable in lower_local_variables::all(module) {
+        let align = lower_local_variables::alignment(variable);
+        let each = context.bytes(module.size_of(variable.value_type()).next_multiple_of(align.into()));
+        let all = module.add_variable("groups", each.array(groups.into()), space::LOCAL);
+        all.set_initializer(Some(all.value_type().undefined()));
+        all.set_linkage(Linkage::LLVMInternalLinkage);
+        all.set_alignment(align);
+        let own = builder.index(each, all, builder.resize(slot, context.int(64), false));
+        primitives::replace_variable(variable, |_| own);
+    }
+}
+
+/// A group that is one warp waits only for itself, which also keeps the groups of a block independent.
+fn narrow_barriers(unit: &mut Unit) {
+    for call in unit.module().calls_of(BARRIER) {
+        let narrow = Builder::before(call).call_named(SUB_GROUP_BARRIER, call.ty(), &[]);
+        narrow.called().add_attribute(Place::Function, "convergent", 0);
+        call.erase();
+    }
+    if unit.target.family() == Family::Cpu {
+        unit.info.required_sub_group_size = Some(WARP);
+    }
+}

@@ -1,0 +1,92 @@
+//! Variants: a settled kernel, specialised to the facts of its launches and laid on threads in the best way.
+//!
+//! A thread may run several work-items, its *lanes*, side by side. It then computes once what they have in common, and
+//! reaches their neighbouring elements by wide accesses. The result is again a kernel on the usual primitives, so
+//! either device can run it.
+
+mod dependence;
+mod freedom;
+mod lay_out;
+pub mod leeway;
+mod linear;
+mod merge_accesses;
+mod plan;
+mod specialize;
+mod survey;
+mod widen;
+
+use std::ffi::CString;
+
+use ferrule_format::variant::{Mapping, Variant};
+
+use self::freedom::Freedom;
+use self::survey::Survey;
+use crate::analysis::CANONICAL;
+use crate::error::{Result, rejected};
+use crate::llvm;
+use crate::passes::simplify::{self, COMBINE, HOIST};
+use crate::unit::Unit;
+
+/// `uint (uint dimension)`: which of its thread's work-items this is. Until they are laid out, it is as if one thread
+/// had the whole grid, or a whole group where groups matter.
+const LANE: &str = "__ferrule_lane_of_thread";
+
+pub fn run(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit)) -> Result<()> {
+    let facts = &variant.facts;
+    let owns_locals = specialize::arguments(unit, facts)?;
+    specialize::launch(unit, facts);
+    let freedom = Freedom::of(unit, owns_locals);
+    specialize::ids(unit, facts, freedom);
+    simplify::run_with_budget(unit, c"1500")?;
+    observe(unit);
+
+    let (tile, block, choices, summary);
+    if let Freedom::None(reason) = freedom {
+        (tile, block, choices) = (facts.local_size, facts.local_size, 1);
+        summary = format!("one work-item to a thread, because it {reason}");
+        merge(unit)?;
+    } else {
+        unit.run_llvm(&format!("function({CANONICAL})"))?;
+        let survey = Survey::of(unit.kernel);
+        let plans = plan::candidates(&survey, variant, freedom);
+        let plan = plans.get(variant.choice as usize).ok_or_else(|| rejected!("there are {} variants", plans.len()))?;
+        (tile, block, choices) = (plan.tile(), [plan.block(), 1, 1], plans.len() as u32);
+        summary =
+            survey.obstacle.map_or_else(|| plan.to_string(), |reason| format!("{plan}, and no more because {reason}"));
+
+        unroll(unit, plan.lanes())?;
+        lay_out::run(unit, facts, plan, freedom);
+        observe(unit);
+        if plan.lanes() > 1 {
+            unit.run_llvm(&format!("function({CANONICAL})"))?;
+            widen::run(unit.kernel, plan.items)?;
+            unit.run_llvm("function(mem2reg,simplifycfg)")?;
+            observe(unit);
+        }
+        merge(unit)?;
+    }
+    observe(unit);
+    unit.info.required_group_size = Some(block);
+    unit.info.uniform_groups = true;
+    unit.code.mapping = Some(Mapping { tile, block, owns_locals, choices, summary });
+    Ok(())
+}
+
+/// Unrolls inner loops in part, so that the elements of successive turns can share a wide access.
+fn unroll(unit: &Unit, lanes: u32) -> Result<()> {
+    let number = |value: u32| CString::new(value.to_string()).expect("digits");
+    let (size, count) = (number((1600 / lanes).clamp(60, 300)), number((32 / lanes).max(4)));
+    let options = [(c"unroll-partial-threshold", &*size), (c"unroll-max-count", &*count)];
+    llvm::with_options(&options, || unit.run_llvm(&format!("function(loop-unroll<O3;partial>,{COMBINE},simplifycfg)")))
+}
+
+/// Finds neighbouring accesses twice: while the source's promises not to overflow are intact, and again when LLVM has
+/// folded what the facts let it.
+fn merge(unit: &Unit) -> Result<()> {
+    merge_accesses::run(unit.kernel);
+    unit.run_llvm(&format!(
+        "function(sroa,early-cse,{COMBINE},correlated-propagation,simplifycfg,early-cse<memssa>,{COMBINE},{HOIST},dse,adce,simplifycfg)"
+    ))?;
+    merge_accesses::run(unit.kernel);
+    unit.run_llvm("function(early-cse<memssa>,load-store-vectorizer,adce)")
+}

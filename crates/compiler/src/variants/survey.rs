@@ -1,0 +1,87 @@
+//! What a kernel's accesses look like from one work-item to the next, which suggests how to lay them on threads.
+
+use std::collections::HashMap;
+
+use super::LANE;
+use super::dependence::Dependence;
+use super::linear::Linear;
+use super::merge_accesses::is_plain_access;
+use crate::analysis::Graph;
+use crate::ir::{Opcode, Value, space};
+use crate::passes::lower_local_variables;
+use crate::passes::primitives::dimension;
+
+/// With more private memory than this, lanes would only push each other's out of the cache.
+const MAX_PRIVATE: u64 = 64;
+
+pub struct Survey {
+    /// Of global memory.
+    pub accesses: Vec<Access>,
+    pub instructions: u32,
+    pub local_bytes: u64,
+    /// Why a thread can have only one lane.
+    pub obstacle: Option<&'static str>,
+}
+
+pub struct Access {
+    pub writes: bool,
+    pub size: u64,
+    pub in_loop: bool,
+    /// The bytes from one work-item's address to the next one's, in each dimension where that is constant.
+    pub strides: [Option<u64>; 3],
+    /// Whether it would be aligned for a wide access, if its steps in that dimension and a constant were left out.
+    pub aligned: [bool; 3],
+    /// How many accesses of its kind the same buffer has.
+    pub siblings: usize,
+}
+
+impl Survey {
+    pub fn of(kernel: Value) -> Self {
+        let (module, graph) = (kernel.module(), Graph::of(kernel));
+        let dependence = Dependence::of(&graph);
+        let is_global =
+            |access: &Value| access.address().is_some_and(|address| address.ty().space() == Some(space::GLOBAL));
+        let all: Vec<_> = graph.instructions().filter(|&i| is_plain_access(i)).filter(is_global).collect();
+        let kind = |access: Value| {
+            (access.address().map(|address| address.underlying_object().raw()), access.is(Opcode::LLVMStore))
+        };
+        let mut counts = HashMap::new();
+        all.iter().for_each(|&access| *counts.entry(kind(access)).or_insert(0) += 1);
+
+        let accesses = all.iter().map(|&access| {
+            let linear = Linear::of(module, access.address().expect("an access has one"));
+            let is_lane = |value: Value, axis| value.is_call_of(LANE) && dimension(value) == axis;
+            let stride = |axis: usize| {
+                let varies = |value| dependence.axes(value) >> axis & 1 == 1;
+                let mut terms = linear.symbolic.terms.iter().filter(|(term, _)| varies(term.value));
+                let stride = terms
+                    .try_fold(0i64, |sum, (term, scale)| is_lane(term.value, axis).then(|| sum.wrapping_add(*scale)));
+                stride.filter(|_| !varies(linear.symbolic.base)).map(i64::unsigned_abs)
+            };
+            let writes = access.is(Opcode::LLVMStore);
+            Access {
+                writes,
+                size: module.stored_size_of(if writes { access.operand(0).ty() } else { access.ty() }),
+                in_loop: graph.loops(graph.number(access.block())).next().is_some(),
+                strides: [0, 1, 2].map(stride),
+                aligned: [0, 1, 2].map(|axis| linear.alignment(|term| dependence.axes(term) >> axis & 1 == 0) == 16),
+                siblings: counts[&kind(access)],
+            }
+        });
+
+        let private = graph
+            .instructions()
+            .filter(|i| i.is(Opcode::LLVMAlloca))
+            .map(|alloca| module.size_of(alloca.allocated_type()));
+        let obstacle = match private.sum::<u64>() {
+            _ if dependence.parts_at_barrier => Some("a barrier depends on the work-item"),
+            bytes => (bytes > MAX_PRIVATE).then_some("it has arrays in private memory"),
+        };
+        Self {
+            accesses: accesses.collect(),
+            instructions: graph.instructions().count() as u32,
+            local_bytes: lower_local_variables::place(lower_local_variables::all(module)).1,
+            obstacle,
+        }
+    }
+}
