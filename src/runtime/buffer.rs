@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use opencl_sys::*;
 use parking_lot::Mutex;
@@ -43,6 +44,7 @@ object!(
     fn abandoned(self: &Arc<Self>) {
         let awaited = |buffer: &Arc<Self>| !buffer.destructors.is_empty();
         if Arc::strong_count(self) > 1 && (awaited(self) || self.parent.as_ref().is_some_and(awaited)) {
+            self.context.awaits_destructors.store(true, Relaxed);
             self.context.queues().iter().for_each(|queue| queue.retire_soon());
         }
     }

@@ -1,5 +1,6 @@
 //! Contexts.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 
 use opencl_sys::cl_context_properties;
@@ -26,6 +27,8 @@ pub struct Context {
     pub properties: Vec<cl_context_properties>,
     pub destructors: Destructors<Self>,
     pub pointers: Pointers,
+    /// Whether a buffer with destructor callbacks has ever been released while commands needed it.
+    pub(super) awaits_destructors: AtomicBool,
     listener: Option<Listener>,
     queues: Registry<Queue>,
     /// The buffers that kernels can reach by address.
@@ -61,6 +64,7 @@ impl Context {
             properties,
             destructors: Destructors::new(),
             pointers: Pointers::default(),
+            awaits_destructors: false.into(),
             listener,
             queues: Registry::default(),
             addressable: Registry::default(),

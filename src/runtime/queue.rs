@@ -269,6 +269,9 @@ impl Queue {
             background::spawn(move || {
                 queue.order.lock().summoned = false;
                 queue.dispatch(None);
+                if queue.context.awaits_destructors.load(Relaxed) {
+                    queue.retire_soon();
+                }
             });
         }
     }

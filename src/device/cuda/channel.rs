@@ -22,7 +22,7 @@ const WAIT_GREATER_OR_EQUAL: c_uint = 0;
 const MEMORY_TYPE_UNIFIED: c_uint = 4;
 
 /// A wait spins for this long. After that it sleeps for a hundredth of the time waited so far, so it ends about 1% late.
-const SPIN: Duration = Duration::from_micros(1500);
+const SPIN: Duration = Duration::from_millis(3);
 /// How often a wait asks the driver for errors, since a GPU that has faulted writes nothing.
 const CHECK: Duration = Duration::from_millis(2);
 
@@ -159,7 +159,7 @@ impl Channel {
             }
             if waited > SPIN {
                 std::thread::sleep((waited / 100).min(CHECK));
-            } else if waited > SPIN / 10 {
+            } else if waited > SPIN / 20 {
                 std::thread::yield_now();
             }
         }
