@@ -8,9 +8,12 @@ use wildmatch::WildMatch;
 
 use crate::programs::{PROGRAMS, Program};
 use crate::results::{Outcome, Results, TestId};
+use crate::suite::Kind;
 
-/// A process costs a GPU's driver a third of a second, so quick tests share one, up to about this many seconds.
+/// Quick tests share a process, up to about this many seconds.
 const BATCH_SECONDS: f64 = 3.0;
+/// The same on a GPU, whose driver starts only about five processes a second, however many cores there are.
+const GPU_BATCH_SECONDS: f64 = 20.0;
 /// For a test that a baseline has as taking under a second.
 const QUICK_SECONDS: f64 = 0.2;
 
@@ -97,8 +100,8 @@ impl Batch {
     }
 }
 
-/// The quickest comes first.
-pub fn batches(tests: Vec<(&'static Program, TestId)>, baseline: &Results) -> Vec<Batch> {
+/// In the order in which they are to start.
+pub fn batches(tests: Vec<(&'static Program, TestId)>, baseline: &Results, quickest_first: bool) -> Vec<Batch> {
     let timed = tests.into_iter().map(|(program, id)| {
         // A test that failed or was skipped may take much longer once it works.
         let seconds = match baseline.get(&id) {
@@ -109,8 +112,9 @@ pub fn batches(tests: Vec<(&'static Program, TestId)>, baseline: &Results) -> Ve
     });
     let mut batches: Vec<Batch> = Vec::new();
     for (program, TestId { device, test, .. }, seconds) in timed {
+        let most = if device.contains("cuda") { GPU_BATCH_SECONDS } else { BATCH_SECONDS };
         let has_room = |batch: &&mut Batch| {
-            (batch.program.name, &batch.device) == (program.name, &device) && batch.seconds + seconds <= BATCH_SECONDS
+            (batch.program.name, &batch.device) == (program.name, &device) && batch.seconds + seconds <= most
         };
         match batches.iter_mut().find(has_room).filter(|_| program.kind.shares_processes()) {
             Some(batch) => {
@@ -121,5 +125,10 @@ pub fn batches(tests: Vec<(&'static Program, TestId)>, baseline: &Results) -> Ve
         }
     }
     batches.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    if !quickest_first {
+        batches.reverse();
+    }
+    // Each of piglit's tests needs a process, so they are the least that a deadline can cost.
+    batches.sort_by_key(|batch| batch.program.kind == Kind::Piglit);
     batches
 }

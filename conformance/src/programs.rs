@@ -32,10 +32,12 @@ pub static PROGRAMS: &[Program] = &[
         .costs(&[("buffer*", 30.0)]),
     program(HOST, "api", "api/test_api").costs(&[("min_max_*", 2.0)]),
     program(HOST, "basic", "basic/test_basic").costs(&[
-        ("async_*", 10.0),
-        ("vload_*", 10.0),
-        ("vstore_*", 10.0),
-        ("vector_*", 10.0),
+        ("async_*", 40.0),
+        ("bufferreadwriterect", 60.0),
+        ("prefetch", 20.0),
+        ("vload_*", 3.0),
+        ("vstore_*", 3.0),
+        ("vector_*", 20.0),
         ("progvar_*", 10.0),
         ("*", 0.5),
     ]),
@@ -62,7 +64,7 @@ pub static PROGRAMS: &[Program] = &[
     program(LANGUAGE, "conversions", "conversions/test_conversions")
         .of(Kind::CtsConversions)
         .with(&["-w"])
-        .costs(&[("*", 4.0)]),
+        .costs(&[("*", 15.0)]),
     program(LANGUAGE, "generic_address_space", "generic_address_space/test_generic_address_space"),
     program(LANGUAGE, "geometrics", "geometrics/test_geometrics").costs(&[("*", 1.0)]),
     program(LANGUAGE, "half", "half/test_half").with(&["-w"]).costs(&[("*", 10.0)]),

@@ -148,10 +148,7 @@ pub fn run(options: &Options, baseline: &Results) -> Result<Results> {
         Outcome::Passed | Outcome::Skipped => options.again == Some(Again::All),
     });
     println!("running {} tests; {} are in {} already", due.len(), done.len(), options.results.display());
-    let mut batches = plan::batches(due, baseline);
-    if !options.quickest_first {
-        batches.reverse();
-    }
+    let batches = plan::batches(due, baseline, options.quickest_first);
     let mut progress = Progress { queue: batches.into(), journal, results: Results::default(), commit };
     done.into_iter().for_each(|(_, id)| progress.results.add(id.clone(), earlier[&id].clone()));
 

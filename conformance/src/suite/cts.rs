@@ -29,15 +29,15 @@ pub fn list(program: &Program, directory: &Path) -> Result<Option<Vec<String>>> 
     Ok(Some(listing.lines().filter_map(|line| line.strip_prefix('\t')).map(String::from).collect()))
 }
 
-/// Each pair of types, with the number of its first conversion and how many it has: five roundings, and for an
-/// integer result the same again with saturation.
-fn conversions() -> impl Iterator<Item = (String, [u32; 2])> {
-    const TYPES: [&str; 11] =
-        ["uchar", "char", "ushort", "short", "uint", "int", "half", "float", "double", "ulong", "long"];
-    TYPES.into_iter().flat_map(|to| TYPES.map(|from| (to, from))).scan(0, |next, (to, from)| {
-        let count = if matches!(to, "half" | "float" | "double") { 5 } else { 10 };
+/// Each type of result with a few types of source, the number of their first conversion, and how many they have: five
+/// roundings for each source, and for an integer result the same again with saturation.
+fn conversions() -> impl Iterator<Item = (String, [usize; 2])> {
+    const TYPES: &[&str] =
+        &["uchar", "char", "ushort", "short", "uint", "int", "half", "float", "double", "ulong", "long"];
+    TYPES.iter().flat_map(|&to| TYPES.chunks(4).map(move |sources| (to, sources))).scan(0, |next, (to, sources)| {
+        let count = sources.len() * if matches!(to, "half" | "float" | "double") { 5 } else { 10 };
         *next += count;
-        Some((format!("{from}_to_{to}"), [*next - count, count]))
+        Some((format!("{to}_from_{}", sources.join("_")), [*next - count, count]))
     })
 }
 
@@ -126,7 +126,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_pairs_of_types_cover_every_conversion_once() {
+    fn the_parts_cover_every_conversion_once() {
         let mut next = 0;
         for (_, [first, count]) in conversions() {
             assert_eq!(first, next);

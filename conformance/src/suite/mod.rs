@@ -19,7 +19,7 @@ pub enum Kind {
     Cts,
     /// The CTS, with every source translated to SPIR-V first.
     CtsSpirv,
-    /// To the CTS, all conversions are one test. Here each pair of types is one.
+    /// To the CTS, all conversions are one test. Here they are 33, by their types.
     CtsConversions,
     Piglit,
 }
