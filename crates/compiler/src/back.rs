@@ -26,6 +26,7 @@ const SETTLE: &[Pass] = &[
     describe_work_items::run,
     narrow_ids::run,
     describe_memory::run,
+    keep_multiply_add::run,
     simplify::run,
     settle_floats::run,
 ];

@@ -125,6 +125,14 @@ impl<'c> Value<'c> {
         remove(self, place.index(), kind(name));
     }
 
+    /// Gives a call or a function the attributes that decide how `function`'s parameters are passed.
+    pub fn copy_parameter_attributes(self, function: Value<'c>) {
+        for place in (0..function.parameter_count()).map(Place::Parameter) {
+            let names = ["byval", "align", "noalias", "zeroext", "signext"].into_iter();
+            names.filter_map(|name| function.attribute(place, name)).for_each(|found| self.attach(place, found));
+        }
+    }
+
     /// Says that a function or call depends on nothing but its arguments, and does nothing but return.
     pub fn mark_pure(self) {
         self.remove_attribute(Place::Function, "convergent");

@@ -9,6 +9,7 @@ mod clang;
 mod dialect;
 mod files;
 pub mod kernels;
+mod match_calls;
 mod options;
 mod reach;
 pub mod variables;
@@ -73,6 +74,7 @@ fn link<'c>(context: &'c Context, modules: &[impl AsRef<[u8]>]) -> Result<inkwel
     for module in modules {
         llvm::link(&linked, module?)?;
     }
+    match_calls::run(ir::Module::of(&linked))?;
     Ok(linked)
 }
 

@@ -13,7 +13,7 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         module.functions().into_iter().filter(|function| function.name().starts_with(OPAQUE)).flat_map(Value::calls)
     {
         let (builder, mut value) = (Builder::before(call), call.operand(0));
-        if value.is_constant() {
+        if value.is_constant() && value.ty().scalar().is_float() {
             let bits = context.int(8 * module.size_of(value.ty()) as u32);
             // No GPU has 2 GiB of shared memory, but the assembler does not know that.
             let size = builder.assembly("mov.u32 $0, %dynamic_smem_size;", "=r", false, context.int(32), &[]);

@@ -1,6 +1,7 @@
 //! Unrolls what loops are left, so that each thread has several loads in flight.
 
 use crate::error::Result;
+use crate::llvm;
 use crate::passes::simplify::{self, COMBINE, HOIST};
 use crate::unit::Unit;
 
@@ -9,5 +10,11 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         true => format!("loop-unroll<O3>,sroa,{COMBINE},{HOIST},simplifycfg,"),
         false => String::new(),
     };
-    unit.run_llvm(&format!("function(infer-address-spaces,early-cse,{COMBINE},{loops}infer-alignment,div-rem-pairs)"))
+    // The assembler unrolls further where that pays. Longer turns would leave short loops wholly to the remainder.
+    let options = [(c"unroll-max-count", c"4"), (c"unroll-remainder", c"true")];
+    llvm::with_options(&options, || {
+        unit.run_llvm(&format!(
+            "function(infer-address-spaces,early-cse,{COMBINE},{loops}infer-alignment,div-rem-pairs)"
+        ))
+    })
 }

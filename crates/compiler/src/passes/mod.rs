@@ -7,6 +7,7 @@ pub mod describe_work_items;
 pub mod fold_constant_space;
 pub mod inline;
 pub mod isolate;
+pub mod keep_multiply_add;
 pub mod link_builtins;
 pub mod lower_arguments;
 pub mod lower_local_variables;

@@ -1,4 +1,4 @@
-//! Follows a pointer to the instructions that access memory through it.
+//! Follows a pointer to the instructions that access memory through it, and a value back to where it comes from.
 
 use std::collections::HashSet;
 
@@ -63,6 +63,17 @@ pub fn origins(pointer: Value) -> Vec<Value> {
             Some(Opcode::LLVMPHI | Opcode::LLVMFreeze) => pending.extend(object.operands()),
             Some(Opcode::LLVMSelect) => pending.extend(&object.operands()[1..]),
             _ => found.push(object),
+        }
+    }
+    found
+}
+
+/// These values, and all that they are computed from without passing through memory.
+pub fn sources<'c>(values: impl IntoIterator<Item = Value<'c>>) -> HashSet<Value<'c>> {
+    let (mut found, mut pending) = (HashSet::new(), Vec::from_iter(values));
+    while let Some(value) = pending.pop() {
+        if found.insert(value) && value.is_instruction() && !value.is(Opcode::LLVMLoad) {
+            pending.extend(value.operands());
         }
     }
     found

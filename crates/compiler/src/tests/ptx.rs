@@ -71,6 +71,13 @@ fn neighbours_of_an_int_id_share_one_address() {
 }
 
 #[test]
+fn a_chain_of_integer_multiply_adds_stays_one() {
+    let text =
+        "kernel void k(global int *p, int x, int y) { x = y * x + y; y = x * y + x; x = y * x + y; *p = x * y + x; }";
+    check(text, "", &["mad.lo.s32"], &["add.s32", "mul.lo"]);
+}
+
+#[test]
 fn products_fuse_unless_the_program_forbids_it() {
     let text = "kernel void k(global float *p) { float product = p[0] * p[1]; p[0] = p[2] - product; }";
     check(text, "", &["fma.rn.f32"], &["mul"]);

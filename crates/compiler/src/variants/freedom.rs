@@ -2,8 +2,8 @@
 
 use inkwell::llvm_sys::LLVMAtomicRMWBinOp;
 
-use super::leeway::sources;
 use crate::ir::{Opcode, Place, Value, space};
+use crate::passes::pointers::sources;
 use crate::passes::primitives::{self, BARRIER, GRID_GROUP, GRID_ID, LAUNCH, LOCAL_ID, LOCAL_SIZE, OPAQUE};
 use crate::unit::Unit;
 

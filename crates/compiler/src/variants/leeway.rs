@@ -1,7 +1,5 @@
 //! Says which facts of a launch would be of use to a kernel.
 
-use std::collections::HashSet;
-
 use ferrule_format::ArgumentKind;
 use ferrule_format::variant::{Leeway, Role};
 
@@ -15,7 +13,8 @@ pub fn of(unit: &Unit) -> Option<Leeway> {
         return None;
     }
     let instructions = unit.kernel.instructions();
-    let steering = sources(instructions.iter().flat_map(|&i| [i.address(), i.condition(), divisor(i)]).flatten());
+    let steering =
+        pointers::sources(instructions.iter().flat_map(|&i| [i.address(), i.condition(), divisor(i)]).flatten());
     let mut traceable = !unit.has_assembly && unit.module().instructions().into_iter().all(is_traced);
     let roles = unit.kernel.parameters().into_iter().zip(&unit.info.arguments).map(|(parameter, argument)| {
         match argument.kind {
@@ -38,17 +37,6 @@ pub fn of(unit: &Unit) -> Option<Leeway> {
 pub fn divisor(instruction: Value) -> Option<Value> {
     use Opcode::*;
     matches!(instruction.opcode()?, LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem).then(|| instruction.operand(1))
-}
-
-/// These values, and all that they are computed from without passing through memory.
-pub fn sources<'c>(values: impl IntoIterator<Item = Value<'c>>) -> HashSet<Value<'c>> {
-    let (mut found, mut pending) = (HashSet::new(), Vec::from_iter(values));
-    while let Some(value) = pending.pop() {
-        if found.insert(value) && value.is_instruction() && !value.is(Opcode::LLVMLoad) {
-            pending.extend(value.operands());
-        }
-    }
-    found
 }
 
 /// Whether each buffer that an instruction may access is one of the kernel's arguments.

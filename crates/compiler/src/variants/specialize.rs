@@ -23,7 +23,7 @@ pub fn arguments(unit: &Unit, facts: &Facts) -> Result<bool> {
     let all =
         || (0..).zip(arguments).zip(&facts.arguments).map(|((index, argument), fact)| (index, argument.kind, *fact));
     let owns_locals = all().all(|(_, kind, fact)| !matches!((kind, fact), (ArgumentKind::Local { .. }, Fact::Unknown)));
-    let divisors = leeway::sources(kernel.instructions().into_iter().filter_map(leeway::divisor));
+    let divisors = pointers::sources(kernel.instructions().into_iter().filter_map(leeway::divisor));
     let mut apart = Vec::new();
     for (index, kind, fact) in all() {
         let parameter = kernel.parameter(index);

@@ -1,0 +1,181 @@
+//! Variants against the generic code, which must agree to the bit.
+//!
+//! `FERRULE_TEST_SEEDS=100..400` runs other kernels than the usual ones.
+
+mod generator;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use ferrule_client::{Arg, Local, Program, Range, sys};
+
+use self::generator::{MARGIN, Random};
+use crate::support::{Child, Rig, child, each_device};
+
+/// More than any kernel has, so that forcing goes through them all.
+const VARIANTS: usize = 8;
+
+#[derive(Clone, Copy, Debug)]
+struct Launch {
+    global: [usize; 3],
+    local: Option<[usize; 3]>,
+    offset: usize,
+    p: i32,
+    memory: Memory,
+}
+
+/// How the arguments `out` and `same` are related.
+#[derive(Clone, Copy, Debug)]
+enum Memory {
+    Apart,
+    OneBuffer,
+    SubBuffer,
+    /// One pointer to shared memory, which is not aligned for wide accesses.
+    Pointer,
+}
+
+fn digest(values: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    values.hash(&mut hasher);
+    hasher.finish()
+}
+
+fn run(d: &Rig, program: &Program, Launch { global, local, offset, p, memory }: Launch) -> u64 {
+    let items: usize = global.iter().product();
+    let numbers = |count: usize, seed| {
+        Vec::from_iter(
+            std::iter::repeat_with({
+                let mut random = Random(seed);
+                move || random.below(1 << 32) as u32
+            })
+            .take(count),
+        )
+    };
+    let initial = numbers(2 * items + 2, 1);
+    let (out, other, input) =
+        (d.buffer(&initial), d.buffer(&numbers(2 * items, 2)), d.buffer(&numbers(3 * items + 2 * MARGIN, 3)));
+    let (part, total) = (out.sub_buffer(sys::CL_MEM_READ_WRITE, 0, 8 * items).unwrap(), d.zeroed::<u32>(4));
+    let same = match memory {
+        Memory::Apart | Memory::Pointer => &other,
+        Memory::OneBuffer => &out,
+        Memory::SubBuffer => &part,
+    };
+    let [w, h] = [global[0], global[1]].map(|size| size as i32);
+    let kernel = program.kernel("k").unwrap();
+    kernel.set_args(&[&out as &dyn Arg, same, &input, &total, &Local(4096), &w, &h, &p, &0.75f32]).unwrap();
+    let range = Range::new(global).offset([offset, 2 * offset, 0]);
+    let launch = || d.queue.launch(&kernel, local.map_or(range, |local| range.local(local))).unwrap();
+
+    let mut result = initial;
+    if let Memory::Pointer = memory {
+        let (context, queue, size, none) = (d.context.raw(), d.queue.raw(), 4 * result.len(), std::ptr::null_mut());
+        // SAFETY: both ends of each copy have `size` bytes, the copies block, and the kernel keeps to the allocation.
+        unsafe {
+            let shared = sys::clSVMAlloc(context, sys::CL_MEM_READ_WRITE, size, 0);
+            assert_eq!(sys::clEnqueueSVMMemcpy(queue, 1, shared, result.as_ptr().cast(), size, 0, none, none), 0);
+            (0..2).for_each(|index| {
+                assert_eq!(sys::clSetKernelArgSVMPointer(kernel.raw(), index, shared.byte_add(8)), 0)
+            });
+            launch();
+            assert_eq!(sys::clEnqueueSVMMemcpy(queue, 1, result.as_mut_ptr().cast(), shared, size, 0, none, none), 0);
+            sys::clSVMFree(context, shared);
+        }
+    } else {
+        launch();
+        result = d.read(&out);
+    }
+    digest((result, d.read::<u32>(&total)))
+}
+
+/// Prints a line for each launch of the seed's kernel.
+fn print_results(d: &Rig, seed: u64) {
+    let random = &mut Random(seed);
+    let has_groups = random.below(3) == 0;
+    let source = generator::kernel(random, has_groups);
+    let options = random.pick(&["", "", "-cl-fast-relaxed-math", "-cl-std=CL2.0"]);
+    let program = d.build(&source, options);
+
+    let local = random.pick(&[[256, 1, 1], [64, 1, 1], [32, 1, 1], [16, 16, 1], [8, 4, 2], [12, 3, 1], [1, 1, 1]]);
+    // Some ranges are primes, and where the language allows it some end in smaller groups.
+    let ragged = usize::from(options.contains("CL2.0"));
+    let range = |random: &mut Random| {
+        let counts = [
+            if local[0] == 1 { 61 } else { random.pick(&[1, 2, 3, 5]) },
+            random.pick(&[1, 1, 4, 7]),
+            random.pick(&[1, 1, 4]),
+        ];
+        [0, 1, 2].map(|axis| counts[axis] * local[axis] + ragged * random.below(2))
+    };
+    let local = Some(local).filter(|_| has_groups || random.below(4) > 0);
+    let first = Launch { global: range(random), local, offset: 0, p: random.below(10) as i32, memory: Memory::Apart };
+    let mut launches = vec![first; VARIANTS];
+    let memory = random.pick(&[Memory::OneBuffer, Memory::SubBuffer, Memory::Pointer]);
+    launches.extend([Launch { memory, ..first }; 2]);
+    launches.extend([Launch { p: 9 - first.p, offset: random.pick(&[0, 3]), ..first }; 2]);
+    launches.extend((0..4).map(|_| Launch { global: range(random), ..first }));
+    for launch in launches {
+        println!("seed {seed}, {launch:?}: {:x}", run(d, &program, launch));
+    }
+}
+
+/// Runs the child both ways, and returns its log with variants.
+fn compare(child: &mut Child, mode: &str) -> String {
+    let generic = child.env("FERRULE_VARIANTS", "off").run().stdout;
+    let varied = child.env("FERRULE_VARIANTS", mode).env("FERRULE_LOG", "info").run();
+    let wrong: Vec<_> = generic.lines().zip(varied.stdout.lines()).filter(|(left, right)| left != right).collect();
+    assert!(wrong.is_empty() && generic.len() == varied.stdout.len() && !generic.is_empty(), "{wrong:#?}");
+    varied.stderr
+}
+
+#[test]
+fn every_variant_of_a_random_kernel_computes_the_generic_codes_bits() {
+    let seeds = std::env::var("FERRULE_TEST_SEEDS").unwrap_or_else(|_| "0..16".into());
+    let [first, end] = seeds.split_once("..").map(<[_; 2]>::from).unwrap().map(|seed| seed.parse().unwrap());
+    let log = compare(&mut child(|| each_device(|d| (first..end).for_each(|seed| print_results(d, seed)))), "force");
+    let failures: Vec<_> =
+        log.lines().filter(|line| line.contains("not made") && !line.contains("too large")).collect();
+    assert!(failures.is_empty(), "{failures:#?}");
+    assert!(log.contains("spread work-items") && log.contains("x4x1 work-items"), "{log}");
+    println!("{}", log.lines().rfind(|line| line.contains("so far")).unwrap());
+}
+
+#[test]
+fn a_value_that_changes_after_a_thousand_launches_is_seen() {
+    let source = "kernel void k(global uint *state, global const uint *in, uint stride) {
+        uint i = get_global_id(0);
+        state[i] = state[i] * 3 + in[i / stride];
+    }";
+    let mut child = child(|| {
+        each_device(|d| {
+            let count = if d.is_gpu() { 1 << 23 } else { 1 << 10 };
+            let (state, input) = (d.zeroed::<u32>(count), d.buffer(&Vec::from_iter(0..count as u32)));
+            let program = d.build(source, "");
+            for stride in [4u32; 1000].into_iter().chain([5, 6, 7, 4]) {
+                d.run(&program, "k", count, &[&state, &input, &stride]);
+            }
+            println!("{:x}", digest(d.read::<u32>(&state)));
+        })
+    });
+    compare(&mut child, "on");
+    assert!(compare(&mut child, "force").contains("specialised"));
+}
+
+#[test]
+fn kernels_that_lean_on_lanes_keep_one_work_item_to_a_thread() {
+    let mut child = child(|| {
+        each_device(|d| {
+            for statement in [
+                "p[i] = ((volatile global int *)p)[i] + 1;",
+                "p[i] += 1; mem_fence(CLK_GLOBAL_MEM_FENCE);",
+                "while (atomic_inc(p + i) < 3);",
+                "p[i] = sub_group_reduce_add(1) / get_sub_group_size();",
+            ] {
+                let source = format!("kernel void k(global int *p) {{ int i = get_global_id(0); {statement} }}");
+                let buffer = d.zeroed::<i32>(256);
+                d.run(&d.build(&source, "-cl-std=CL3.0"), "k", 256, &[&buffer]);
+                println!("{:?}", d.read::<i32>(&buffer));
+            }
+        })
+    });
+    let log = compare(&mut child, "force");
+    assert!(log.contains("one work-item to a thread, because") && !log.contains("work-items to each"), "{log}");
+}
