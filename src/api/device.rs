@@ -42,7 +42,8 @@ fn identity(device: &Device, name: cl_device_info, out: Info) -> Result<()> {
         CL_DEVICE_VERSION => out.text(platform::version_text()),
         CL_DEVICE_NUMERIC_VERSION => out.value(platform::version_number()),
         CL_DRIVER_VERSION => out.text(driver_version(device)),
-        CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => out.text("v0000-00-00-00"),
+        // None has been passed officially. The year zero says so, and the suite wants a real month and day.
+        CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => out.text("v0000-01-01-00"),
         CL_DEVICE_EXTENSIONS => out.text(extensions::names(&extensions::of_device(family))),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => out.versions(extensions::of_device(family)),
         CL_DEVICE_UUID_KHR => out.slice(&properties.uuid),
@@ -161,6 +162,7 @@ fn language(device: &Device, name: cl_device_info, out: Info) -> Result<()> {
     let il_names = spirv::VERSIONS.iter().map(|[major, minor]| format!("SPIR-V_{major}.{minor}"));
     match name {
         CL_DEVICE_OPENCL_C_VERSION => out.text("OpenCL C 1.2 "),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => out.value(make_version(1, 2, 0)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             out.versions(c_versions.map(|[major, minor]| ("OpenCL C", [major, minor, 0])))
         }

@@ -9,7 +9,7 @@ const V1: [u32; 3] = [1, 0, 0];
 const HOST: &[Extension] = &[
     ("cl_ext_buffer_device_address", [1, 0, 2]),
     ("cl_ferrule_specialization_info", V1),
-    ("cl_intel_unified_shared_memory", [1, 1, 0]),
+    ("cl_intel_unified_shared_memory", [1, 2, 0]),
     ("cl_khr_create_command_queue", V1),
     ("cl_khr_device_uuid", V1),
     ("cl_khr_extended_versioning", V1),

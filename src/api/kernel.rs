@@ -73,20 +73,19 @@ pub unsafe extern "C" fn clSetKernelArg(
             ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "argument {index} is local, and so takes no value");
             return kernel.set_local(index, size);
         }
-        let is_value = matches!(kind, ArgumentKind::Value { .. });
-        ensure!(!(is_value && value.is_null()), CL_INVALID_ARG_VALUE, "the value of argument {index} is null");
+        if value.is_null() {
+            return kernel.set_pointer(index, 0);
+        }
         let (expected, _) = kind.slot();
         ensure!(size == expected, CL_INVALID_ARG_SIZE, "argument {index} takes {expected} bytes, not {size}");
-        if is_value {
+        if let ArgumentKind::Value { .. } = kind {
             // SAFETY: the caller passes `size` bytes.
             kernel.set_value(index, unsafe { std::slice::from_raw_parts(value, size) });
             return Ok(());
         }
-        // SAFETY: the caller passes null, or a handle.
-        match (!value.is_null()).then(|| unsafe { value.cast::<Handle<Buffer>>().read_unaligned() }) {
-            Some(buffer) if !buffer.is_null() => kernel.set_buffer(index, &*buffer.get()?, 0),
-            _ => kernel.set_pointer(index, 0),
-        }
+        // SAFETY: the caller passes a handle, which may be null.
+        let buffer = unsafe { value.cast::<Handle<Buffer>>().read_unaligned() };
+        if buffer.is_null() { kernel.set_pointer(index, 0) } else { kernel.set_buffer(index, &*buffer.get()?, 0) }
     })
 }
 
@@ -221,7 +220,9 @@ fn answer(kernel: &Kernel, name: cl_kernel_info, out: Info) -> Result<()> {
 
 fn answer_for_argument(kernel: &Kernel, index: cl_uint, name: cl_kernel_arg_info, out: Info) -> Result<()> {
     let argument = kernel.argument(index as usize)?;
-    let with = |present: bool, bit: cl_kernel_arg_type_qualifier| if present { bit } else { 0 };
+    kernel.program.check_argument_info()?;
+    // The answer is a bit-field, though `opencl-sys` declares it half as wide.
+    let with = |present: bool, bit: cl_kernel_arg_type_qualifier| if present { cl_bitfield::from(bit) } else { 0 };
     match name {
         CL_KERNEL_ARG_ADDRESS_QUALIFIER => out.value(match argument.kind {
             ArgumentKind::Value { .. } => CL_KERNEL_ARG_ADDRESS_PRIVATE,

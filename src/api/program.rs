@@ -282,7 +282,9 @@ fn answer(program: &Program, name: cl_program_info, out: Info) -> Result<()> {
         }
         CL_PROGRAM_NUM_KERNELS => out.value(program.kernel_names()?.len()),
         CL_PROGRAM_KERNEL_NAMES => out.text(program.kernel_names()?.join(";")),
-        CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => out.flag(false),
+        CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
+            program.kernel_names().and_then(|_| out.flag(false))
+        }
         _ => out.unknown(name),
     }
 }

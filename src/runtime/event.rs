@@ -105,7 +105,8 @@ impl Event {
             (_, None) => CL_SUBMITTED,
             (Phase::Held, _) => CL_QUEUED,
             (Phase::Sent(ticket), Some(queue)) => match queue.timeline.poll(ticket) {
-                Ok(false) => CL_RUNNING,
+                // A stream does not tell when a command starts, and this one may still wait for others.
+                Ok(false) => CL_SUBMITTED,
                 outcome => self.end(outcome.map(drop)),
             },
         }
@@ -195,7 +196,7 @@ impl Event {
         let reached = match phase {
             Phase::Held if self.queue.is_some() => CL_QUEUED,
             Phase::Held => CL_SUBMITTED,
-            Phase::Sent(_) => CL_RUNNING,
+            Phase::Sent(_) => CL_SUBMITTED,
             Phase::Ended(status) => status,
         };
         let mut due: Vec<_> = state.observers.extract_if(.., |observer| observer.status >= reached).collect();

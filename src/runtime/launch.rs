@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ferrule_format::variant::Role;
 use ferrule_format::{abi, printf};
 use smallvec::SmallVec;
 
@@ -58,8 +59,10 @@ impl Launch {
         let (code, function, offsets) = (executable.code()?, executable.function()?, &executable.layout().offsets);
         let mut addresses = SmallVec::<[_; 8]>::new();
         for Operand { buffer, argument, written } in &buffers {
-            let base =
-                buffer.acquire(queue.slot, 0..buffer.size, if *written { Access::Write } else { Access::Read })?;
+            // Other devices keep their copies of what the kernel only reads.
+            let role = argument.and_then(|(index, _)| Some(code.leeway.as_ref()?.roles[index]));
+            let access = if *written && role != Some(Role::Input) { Access::Write } else { Access::Read };
+            let base = buffer.acquire(queue.slot, 0..buffer.size, access)?;
             if let &Some((index, offset)) = argument {
                 block[offsets[index]..][..8].copy_from_slice(&(base + offset).to_ne_bytes());
                 addresses.push((index, base..base + buffer.size));

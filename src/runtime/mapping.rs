@@ -40,6 +40,8 @@ pub(super) fn map_access(flags: cl_map_flags) -> Result<(bool, bool)> {
 
 impl Buffer {
     /// Returns the mapping's address, and the command's event.
+    ///
+    /// The specification refuses mappings for writing that overlap, but programs for NVIDIA's driver make them.
     pub fn map(
         self: &Arc<Self>,
         queue: &Arc<Queue>,

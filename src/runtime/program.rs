@@ -160,6 +160,7 @@ impl Program {
         notify: Option<Notify>,
     ) -> Result<()> {
         let indices = self.indices(devices)?;
+        headers.iter().try_for_each(|(_, header)| self.context.owns(&header.context, "header"))?;
         let embed = |(name, program): &(&[u8], Arc<Self>)| match &program.origin {
             Origin::Source(text) => Ok(EmbeddedHeader { name: name.to_vec().into(), text: text.clone().into() }),
             _ => Err(error!(CL_INVALID_OPERATION, "the header {} has no source", String::from_utf8_lossy(name))),
@@ -318,6 +319,17 @@ impl Program {
 
     pub fn build_on(&self, device: &Arc<Device>) -> Result<DeviceBuild> {
         Ok(self.settled().builds[self.index(device)?].clone())
+    }
+
+    /// The specification withholds what is known of the arguments of a program built from source, unless it was asked for.
+    pub fn check_argument_info(&self) -> Result<()> {
+        const OPTION: &str = "-cl-kernel-arg-info";
+        let asks = |options: &[u8]| options.split(u8::is_ascii_whitespace).any(|option| option == OPTION.as_bytes());
+        let available = !matches!(self.origin, Origin::Source(_))
+            || self.settled().builds.iter().any(|build| asks(&build.options))
+            || ferrule_settings::get().build_options.as_ref().is_some_and(|added| asks(added.as_bytes()));
+        ensure!(available, CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without {OPTION}");
+        Ok(())
     }
 
     /// Calls `read` with each device's binary, which is empty where there is none.

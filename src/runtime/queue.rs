@@ -200,7 +200,7 @@ impl Queue {
     /// Has the backlog looked at again whenever one of these events moves on.
     fn follow_on_host(self: &Arc<Self>, events: &[Arc<Event>]) {
         for event in events.iter().filter(|event| !self.made(event)) {
-            for status in [CL_RUNNING, CL_COMPLETE] {
+            for status in [CL_SUBMITTED, CL_COMPLETE] {
                 let queue = self.clone();
                 event.observe(status, move |_| queue.summon(&mut queue.order.lock()));
             }
