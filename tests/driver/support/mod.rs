@@ -2,11 +2,14 @@
 
 mod child;
 mod environment;
+mod raw;
 mod rig;
 
-pub use child::child;
+pub use child::{Child, child};
 pub use environment::{library, platform, products, ptxas, python};
 pub use ferrule_producers::Producer;
+pub use raw::{Coded, code, coded, enqueued, made};
+pub(crate) use raw::{enqueue, make, raw};
 pub use rig::{Rig, each_device};
 
 /// SPIR-V for OpenCL C. Call it outside any test for a GPU, so that a machine without one stores it for the bundle.
