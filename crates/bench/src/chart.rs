@@ -5,12 +5,11 @@ use anyhow::{Context, Result, ensure};
 use crate::report::Report;
 
 /// The groups that are drawn, and their labels.
-const BARS: [(&str, &str); 6] = [
+const BARS: [(&str, &str); 5] = [
     ("build", "Builds"),
     ("launch", "Launches"),
     ("memory", "Transfers and buffers"),
     ("kernels/large", "Kernels"),
-    ("kernels/clang-22-O2", "Kernels from SPIR-V"),
     ("kernels/builtin", "Math functions"),
 ];
 

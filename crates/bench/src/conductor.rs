@@ -20,7 +20,8 @@ pub struct Conductor {
     /// The subject, and then the baseline unless results are only being checked.
     pub sides: Vec<Side>,
     pub reduced: bool,
-    pub warm_up: Duration,
+    /// Replaces the warm-up of each row that has one.
+    pub warm_up: Option<Duration>,
 }
 
 impl Conductor {
@@ -34,15 +35,16 @@ impl Conductor {
     /// taken until `deadline`.
     pub fn measure(&mut self, row: &Row, deadline: Instant) -> Result<Measurement> {
         let traffic = self.prepare(row)?;
+        let warm_up = row.warm_up.map_or(Duration::ZERO, |usual| self.warm_up.unwrap_or(usual));
         let mut repeats = [1; 2];
         let mut rounds = Vec::new();
         let first = self.round(&mut repeats, [0, 1])?;
-        if repeats == [1; 2] && !row.warms_up {
+        if repeats == [1; 2] && warm_up.is_zero() {
             // The work is too slow to throw a round away.
             rounds.push(first);
         }
         let start = Instant::now();
-        while row.warms_up && start.elapsed() < self.warm_up {
+        while start.elapsed() < warm_up {
             self.sample(0, &mut repeats[0])?;
         }
         while rounds.len() < FEWEST_SAMPLES || (rounds.len() < MOST_ROUNDS && Instant::now() < deadline) {

@@ -37,7 +37,7 @@ fn main() -> ExitCode {
     let options = Options::parse();
     let result = match &options {
         Options { worker: true, .. } => worker::serve(),
-        Options { first_result: true, .. } => rows::start::first_result(),
+        Options { errand: Some(errand), .. } => rows::start::run_errand(errand),
         Options { store_spirv: true, .. } => rows::store_spirv(),
         Options { list: true, .. } => list(&options),
         Options { chart: Some(report), .. } => print_chart(report),
@@ -87,7 +87,8 @@ fn run(options: &Options) -> Result<()> {
         .budget
         .map_or(Duration::from_millis(200) * rows.len() as u32, |seconds| Duration::from_secs(seconds.into()));
 
-    let mut conductor = Conductor { sides, reduced, warm_up: Duration::from_millis(options.warm_up.into()) };
+    let mut conductor =
+        Conductor { sides, reduced, warm_up: options.warm_up.map(|time| Duration::from_millis(time.into())) };
     let mut report = Report {
         subject: identities[0].clone(),
         baseline: identities.get(1).cloned(),

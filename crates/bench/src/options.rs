@@ -52,9 +52,10 @@ pub struct Options {
     #[arg(long, value_name = "SECONDS")]
     pub budget: Option<u32>,
 
-    /// How long the subject runs each kernel before it is timed, to let it specialise
-    #[arg(long, value_name = "MILLISECONDS", default_value_t = 30)]
-    pub warm_up: u32,
+    /// How long the subject runs each plain kernel before it is timed, to let it specialise [default: 650 at the large
+    /// size from source, and otherwise 0]
+    #[arg(long, value_name = "MILLISECONDS")]
+    pub warm_up: Option<u32>,
 
     /// How long one step of a row may take before it counts as a hang
     #[arg(long, value_name = "SECONDS", default_value_t = 15, value_parser = clap::value_parser!(u32).range(1..))]
@@ -80,7 +81,7 @@ pub struct Options {
     pub worker: bool,
 
     #[arg(long, hide = true)]
-    pub first_result: bool,
+    pub errand: Option<String>,
 }
 
 impl Options {

@@ -45,7 +45,7 @@ pub struct Session {
     pub device: Device,
     pub context: Context,
     pub queue: Queue,
-    role: Role,
+    pub role: Role,
     doorbell: Buffer,
     scratch: RefCell<Vec<u128>>,
     programs: RefCell<HashMap<(Vec<u8>, String), Program>>,

@@ -1,13 +1,17 @@
 //! From a new program to its first result, with cold caches and with warm ones.
 //!
 //! Each worker starts with empty caches. After that a program is made new by renaming its kernels: the names are in
-//! the source, the SPIR-V and the PTX, so no cache at any stage of either driver can have seen it.
+//! the source, the SPIR-V and the PTX, so no cache at any stage of either driver can have seen it. A warm cache is
+//! met by a new process, so that only what a driver keeps on disk can help it.
+
+use std::time::Instant;
 
 use anyhow::Result;
-use ferrule_client::Program;
 use ferrule_producers::Producer;
+use serde::{Deserialize, Serialize};
 
-use super::{Row, Tier, Workload, timed};
+use super::start::Process;
+use super::{Row, Tier, Workload};
 use crate::case::Staged;
 use crate::plain::{CATEGORIES, Entry, Size};
 use crate::session::{Code, Session};
@@ -16,7 +20,7 @@ const PRODUCER: Producer = Producer::Clang22O2;
 /// Ends every kernel's name, until it is overwritten with a number.
 const BLANK: &str = "_SERIAL0";
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Subject {
     /// A program that is one short kernel.
     Small,
@@ -25,12 +29,17 @@ pub enum Subject {
     LargeAllUsed,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Caches {
-    Cold,
-    Warm,
-    /// Warm, and only creating and building the program is timed.
-    WarmBuildOnly,
+/// What is built, and how far the timing goes.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Job {
+    subject: Subject,
+    from_spirv: bool,
+    /// Whether the timing stops when `clBuildProgram` returns.
+    build_only: bool,
+}
+
+impl Job {
+    pub const SMALL: Self = Self { subject: Subject::Small, from_spirv: false, build_only: false };
 }
 
 pub fn rows() -> Vec<Row> {
@@ -40,24 +49,22 @@ pub fn rows() -> Vec<Row> {
         ("large-all-used", Subject::LargeAllUsed, 3.0),
     ];
     let mut rows = Vec::new();
-    for (form, producer) in [("source", None), ("spirv", Some(PRODUCER))] {
+    for (form, from_spirv) in [("source", false), ("spirv", true)] {
         for (name, subject, cold_target) in subjects {
-            let caches = [
-                ("cold", Caches::Cold, cold_target),
-                ("warm", Caches::Warm, 3.0),
-                ("warm-build-only", Caches::WarmBuildOnly, 3.0),
-            ];
-            for (label, caches, target) in caches {
-                if caches == Caches::WarmBuildOnly && subject == Subject::LargeAllUsed {
-                    continue;
-                }
-                let prepare = move |session: &Session| FirstResult::new(session, subject, caches, producer);
-                let row = Row::new(format!("build/{name}/{form}/{label}"), prepare).target(target);
-                let row = Row { needs_spirv: producer.is_some(), ..row.quick_if(subject == Subject::Small) };
-                // Here the baseline would only repeat its slowest rows.
-                let is_costly = producer.is_some() && subject == Subject::LargeOneUsed && caches == Caches::Cold;
-                rows.push(if is_costly { row.tier(Tier::Full) } else { row });
+            let (job, is_small) = (Job { subject, from_spirv, build_only: false }, subject == Subject::Small);
+            let name = |caches| format!("build/{name}/{form}/{caches}");
+            let cold = Row::new(name("cold"), move |session| FirstResult::new(session, job, true));
+            let warm = |label, job| Row::new(name(label), move |session| Process::warm_build(session, job)).target(3.0);
+            // Every sample of a warm row takes a process, which makes these the slowest rows.
+            let tier = if from_spirv && !is_small { Tier::Full } else { Tier::Default };
+            let mut own = vec![cold.target(cold_target).quick_if(is_small), warm("warm", job).tier(tier)];
+            if subject == Subject::LargeOneUsed {
+                // These two would flatter the mean: one is part of another row, and few programs do the other.
+                let again = Row::new(name("again"), move |session| FirstResult::new(session, job, false));
+                let build_only = warm("warm-build-only", Job { build_only: true, ..job }).tier(tier);
+                own.extend([build_only, again].map(|row| Row { group: None, ..row }));
             }
+            rows.extend(own.into_iter().map(|row| Row { needs_spirv: from_spirv, ..row }));
         }
     }
     rows
@@ -95,41 +102,39 @@ impl Subject {
 }
 
 pub struct FirstResult {
-    caches: Caches,
+    job: Job,
+    /// Whether each build is of a new program.
+    is_cold: bool,
     code: Code,
     cases: Vec<(&'static str, Staged)>,
 }
 
 impl FirstResult {
-    pub fn new(session: &Session, subject: Subject, caches: Caches, producer: Option<Producer>) -> Result<Self> {
+    pub fn new(session: &Session, job: Job, is_cold: bool) -> Result<Self> {
         let stage = |&(name, case): &Entry| Ok((name, case(Size::SMALL).stage(session)?));
-        let cases = subject.used().map(stage).collect::<Result<_>>()?;
-        Ok(Self { caches, code: session.code(&subject.source(), producer)?, cases })
+        let cases = job.subject.used().map(stage).collect::<Result<_>>()?;
+        Ok(Self { job, is_cold, code: session.code(&job.subject.source(), job.from_spirv.then_some(PRODUCER))?, cases })
     }
 
     /// The seconds that one build and its launches take. Releasing the program is no part of that.
-    pub fn once(&self, session: &Session, caches: Caches) -> Result<f64> {
+    pub fn once(&self, session: &Session) -> Result<f64> {
         // Number 0 is the program that the caches get to know.
-        let suffix = format!("_{:07}", if caches == Caches::Cold { session.serial() + 1 } else { 0 });
+        let suffix = format!("_{:07}", if self.is_cold { session.serial() + 1 } else { 0 });
         let mut code = self.code.clone();
         let (Code::Source(bytes) | Code::Spirv(bytes)) = &mut code;
         overwrite(bytes, BLANK.as_bytes(), suffix.as_bytes());
 
-        let mut kept: Option<(Program, Vec<_>)> = None;
-        timed(|| {
-            let (program, kernels) = kept.insert((session.build(&code, "")?, Vec::new()));
-            if caches == Caches::WarmBuildOnly {
-                return Ok(());
-            }
-            for (name, _) in &self.cases {
-                kernels.push(program.kernel(&format!("{name}{suffix}"))?);
-            }
-            for (kernel, (_, staged)) in kernels.iter().zip(&self.cases) {
-                staged.bind(kernel)?;
-                session.queue.launch(kernel, staged.range())?;
-            }
-            Ok(session.queue.finish()?)
-        })
+        let start = Instant::now();
+        let program = session.build(&code, "")?;
+        let built = start.elapsed();
+        let kernels = self.cases.iter().map(|(name, _)| program.kernel(&format!("{name}{suffix}")));
+        let kernels = kernels.collect::<Result<Vec<_>, _>>()?;
+        for (kernel, (_, staged)) in kernels.iter().zip(&self.cases) {
+            staged.bind(kernel)?;
+            session.queue.launch(kernel, staged.range())?;
+        }
+        session.queue.finish()?;
+        Ok(if self.job.build_only { built } else { start.elapsed() }.as_secs_f64())
     }
 
     pub fn verify(&self, session: &Session) -> Result<()> {
@@ -139,12 +144,12 @@ impl FirstResult {
 
 impl Workload for FirstResult {
     fn run(&mut self, session: &Session, repeats: u32) -> Result<f64> {
-        (0..repeats).map(|_| self.once(session, self.caches)).sum()
+        (0..repeats).map(|_| self.once(session)).sum()
     }
 
     fn check(&mut self, session: &Session) -> Result<()> {
         self.cases.iter().try_for_each(|(_, staged)| staged.reset(session))?;
-        self.once(session, if self.caches == Caches::Cold { Caches::Cold } else { Caches::Warm })?;
+        self.once(session)?;
         self.verify(session)
     }
 }

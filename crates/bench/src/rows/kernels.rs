@@ -1,6 +1,7 @@
 //! The plain set at three sizes from source, and at the large size from each producer's SPIR-V.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::Result;
 use ferrule_client::Kernel;
@@ -31,7 +32,9 @@ fn row(source: &'static str, (name, case): Entry, label: &str, size: Size, produ
         let kernel = session.program(source, "", producer)?.kernel(name)?;
         Launches::new(kernel, session.staged(format!("{name} {size:?}"), || case(size))?)
     });
-    Row { group: Some(format!("kernels/{label}")), warms_up: true, needs_spirv: producer.is_some(), ..row }
+    // Waiting for every row's variants would make a run several times as long.
+    let warm_up = Duration::from_millis(if size.class == Class::Large && producer.is_none() { 650 } else { 0 });
+    Row { group: Some(format!("kernels/{label}")), warm_up: Some(warm_up), needs_spirv: producer.is_some(), ..row }
 }
 
 /// Launches of one case, back to back.

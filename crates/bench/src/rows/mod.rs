@@ -7,7 +7,7 @@ mod launch;
 mod memory;
 pub mod start;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use ferrule_producers::Producer;
@@ -59,8 +59,8 @@ pub struct Row {
     pub target: f64,
     /// How many things one repeat does. The report gives the cost of one.
     pub batch: u32,
-    /// Whether the subject gets time to specialise the kernel before it is measured.
-    pub warms_up: bool,
+    /// For a kernel that may be specialised, how long the subject runs it before it is measured.
+    pub warm_up: Option<Duration>,
     pub needs_spirv: bool,
     pub prepare: Prepare,
 }
@@ -74,7 +74,7 @@ impl Row {
             unit: Unit::Seconds,
             target: 0.97,
             batch: 1,
-            warms_up: false,
+            warm_up: None,
             needs_spirv: false,
             prepare: Box::new(move |session| Ok(Box::new(prepare(session)?))),
         }
