@@ -7,12 +7,12 @@ use anyhow::{Result, ensure};
 
 use crate::check::Tools;
 use crate::process::Run;
-use crate::{cargo, system};
+use crate::{cargo, dist, layout, system};
 
 const NAME: &str = "ferrule-bundle";
 const LIMIT: u64 = 45 << 20;
-/// Higher levels save a few MiB and take several times as long.
-const COMPRESSOR: &str = "xz --threads=0 --x86 --lzma2=preset=1";
+/// Higher levels of xz save a few MiB and take several times as long.
+const LEVEL: u32 = 1;
 
 /// The bundle carries the SPIR-V that the tests have asked for so far. Running them first makes that all of it.
 pub fn run(run_tests: bool) -> Result<()> {
@@ -33,15 +33,12 @@ pub fn run(run_tests: bool) -> Result<()> {
         (built.program("ferrule-bench")?, "ferrule-bench"),
         (built.program("driver")?, "driver-tests"),
     ] {
-        Command::new("strip").arg(file).arg("-o").arg(stage.join(name)).run()?;
+        layout::strip(file, &stage.join(name))?;
     }
-    fs::copy("xtask/bundle/run.sh", stage.join("run.sh"))?;
+    fs::copy(crate::root().join("xtask/bundle/run.sh"), stage.join("run.sh"))?;
     Command::new("cp").arg("-R").arg(products.join("spirv-store")).arg(&stage).run()?;
 
-    let archive = products.with_file_name(format!("{NAME}.tar.xz"));
-    let mut tar = Command::new("tar");
-    tar.args(["--create", "--use-compress-program", COMPRESSOR, "--file"]).arg(&archive);
-    tar.arg("--directory").arg(scratch.path()).arg(NAME).run()?;
+    let archive = dist::pack(&stage, &products.with_file_name(""), LEVEL)?;
     let size = archive.metadata()?.len();
     println!("{} ({:.1} MiB): unpack it, and run {NAME}/run.sh", archive.display(), size as f64 / f64::from(1 << 20));
     ensure!(size < LIMIT, "the bundle is over {} MiB", LIMIT >> 20);

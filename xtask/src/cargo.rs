@@ -11,6 +11,7 @@ use crate::process::Run;
 
 pub fn command() -> Command {
     let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(crate::root());
     // `cargo run` describes this package in the environment. Build scripts that watch those variables would run again.
     for (name, _) in std::env::vars_os() {
         if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {

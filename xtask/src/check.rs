@@ -27,15 +27,15 @@ pub struct Tools(PathBuf);
 impl Tools {
     /// Installs everything that the tests need, unless it is there.
     pub fn install() -> Result<Self> {
-        const REQUIREMENTS: &str = "xtask/requirements.txt";
-        system::require(&[system::BUILD, system::ASSEMBLER, system::PRODUCERS, system::TESTS])?;
-        let tools = Self(std::path::absolute("target/tools")?);
+        let requirements = crate::root().join("xtask/requirements.txt");
+        system::require(&[system::BUILD, system::ASSEMBLER, system::PRODUCERS, system::PACKING, system::TESTS])?;
+        let tools = Self(crate::root().join("target/tools"));
         let installed = tools.0.join("requirements.txt");
-        if fs::read(&installed).ok() != Some(fs::read(REQUIREMENTS)?) {
-            eprintln!("Installing {REQUIREMENTS} into {}", tools.0.display());
+        if fs::read(&installed).ok() != Some(fs::read(&requirements)?) {
+            eprintln!("Installing {} into {}", requirements.display(), tools.0.display());
             Command::new("python3").args(["-m", "venv"]).arg(&tools.0).run()?;
-            tools.command("pip").args(["install", "--quiet", "--requirement", REQUIREMENTS]).run()?;
-            fs::copy(REQUIREMENTS, installed)?;
+            tools.command("pip").args(["install", "--quiet", "--requirement"]).arg(&requirements).run()?;
+            fs::copy(requirements, installed)?;
         }
         Ok(tools)
     }
@@ -52,6 +52,8 @@ impl Tools {
     }
 
     fn command(&self, name: &str) -> Command {
-        Command::new(self.0.join("bin").join(name))
+        let mut command = Command::new(self.0.join("bin").join(name));
+        command.current_dir(crate::root());
+        command
     }
 }

@@ -43,7 +43,7 @@ pub const TESTS: &[Need] = &[
     Need("python3-venv", PythonModule("ensurepip")),
 ];
 
-pub const PACKING: &[Need] = &[Need("xz-utils", Program("xz"))];
+pub const PACKING: &[Need] = &[Need("xz-utils", Program("xz")), Need("dpkg", Program("dpkg-deb"))];
 
 impl Evidence {
     fn is_present(&self) -> bool {
