@@ -7,6 +7,7 @@ pub mod cpu;
 pub mod cuda;
 
 mod op;
+mod pool;
 mod properties;
 
 use std::any::Any;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use ferrule_format::{CpuLevel, Digest, Target, abi};
+use ferrule_format::{CpuLevel, Digest, Target, abi, cpu};
 
 use crate::device::Properties;
 
@@ -34,12 +34,12 @@ pub fn properties() -> Option<Properties> {
         vendor,
         driver_version: None,
         uuid: std::array::from_fn(|index| identity.0[index]),
-        compute_units: cores() as u32,
+        compute_units: crate::background::cores() as u32,
         clock_mhz: clock_mhz().unwrap_or(0),
         max_local_sizes: [abi::MAX_GROUP_SIZE; 3],
         // A row of groups has fewer than 2^31 work-items, and a grid fewer than 2^63 groups.
         max_groups: [(1 << 21) - 1; 3],
-        sub_group_sizes: vec![1],
+        sub_group_sizes: cpu::SUB_GROUP_SIZES.to_vec(),
         preferred_group_multiple: vector_bytes / 4,
         vector_bytes,
         global_memory: memory(),
@@ -52,11 +52,6 @@ pub fn properties() -> Option<Properties> {
     })
 }
 
-/// The cores that the process may use, by its affinity and its control group's quota.
-pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}
-
 fn level() -> Option<CpuLevel> {
     macro_rules! has {
         ($($feature:tt)+) => { $(std::arch::is_x86_feature_detected!($feature))&&+ };
@@ -66,7 +61,12 @@ fn level() -> Option<CpuLevel> {
         (CpuLevel::V3, has!("avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "movbe")),
         (CpuLevel::V4, has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl")),
     ];
-    levels.into_iter().take_while(|&(_, present)| present).last().map(|(level, _)| level)
+    levels
+        .into_iter()
+        .take(ferrule_settings::get().cpu_level.0 - 1)
+        .take_while(|&(_, present)| present)
+        .last()
+        .map(|(level, _)| level)
 }
 
 fn text(words: impl IntoIterator<Item = u32>) -> String {

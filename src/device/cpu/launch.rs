@@ -9,9 +9,9 @@ use ferrule_format::cpu::{DESCRIPTOR, Descriptor, Entry, Work};
 use ferrule_format::{KernelCode, Target};
 
 use super::image::Image;
-use super::pool::Team;
 use super::scratch::Scratch;
 use crate::clock;
+use crate::device::pool::Team;
 use crate::device::{Function, FunctionLimits, Grid};
 use crate::error::Result;
 

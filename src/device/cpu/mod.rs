@@ -5,7 +5,6 @@ mod image;
 mod launch;
 mod mapping;
 mod memory;
-mod pool;
 mod scratch;
 mod stream;
 mod support;

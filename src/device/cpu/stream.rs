@@ -10,9 +10,9 @@ use ferrule_format::abi::MAX_ALIGN;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::launch::Kernel;
-use super::pool::{Pool, Task, Team};
 use super::transfer;
 use crate::clock;
+use crate::device::pool::{Pool, Task, Team};
 use crate::device::{Function, Grid, Hints, Op, Place, Stream, Ticket, Timestamp};
 use crate::error::{Error, Result};
 
@@ -137,7 +137,7 @@ impl Shared {
             return;
         }
         state.driven = true;
-        let result = MutexGuard::unlocked(state, || command.run(Team { pool: self.pool, owner: self }));
+        let result = MutexGuard::unlocked(state, || command.run(Team { pool: self.pool, owner: Some(self) }));
         state.driven = false;
         match result {
             Ok(()) => self.completed.store(self.completed.load(Ordering::Relaxed) + 1, Ordering::Release),

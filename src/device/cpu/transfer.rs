@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::pool::Team;
 use crate::device::Place;
+use crate::device::pool::Team;
 
 /// Cores share a transfer in pieces of this many bytes.
 const PIECE: usize = 64 << 10;

@@ -1,4 +1,4 @@
-//! The threads that all CPU devices of the process share: at most one for each core, started as work needs them.
+//! The threads that all devices of the process share: at most one for each core, started as work needs them.
 //!
 //! They do two things. One thread at a time *drives* a [`Task`], which is a stream with operations to run. A driver that
 //! comes to a large operation opens a *job*, which idle threads join until it has one for each core.
@@ -11,8 +11,7 @@ use std::{hint, mem, ptr, thread};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::host;
-use crate::clock;
+use crate::{background, clock};
 
 /// How long a thread looks for more to do before it sleeps, in nanoseconds: about what a sleep and a waking cost.
 const SPIN: u64 = 50_000;
@@ -78,7 +77,8 @@ struct Share {
 #[derive(Clone, Copy)]
 pub struct Team<'a> {
     pub pool: &'static Pool,
-    pub owner: &'a dyn Task,
+    /// The task whose waiters will help.
+    pub owner: Option<&'a dyn Task>,
 }
 
 static POOL: AtomicPtr<Pool> = AtomicPtr::new(ptr::null_mut());
@@ -124,7 +124,7 @@ impl Pool {
             // SAFETY: the handler only touches atomics, and running it twice does no harm.
             unsafe { libc::pthread_atfork(None, None, Some(orphan_pool)) };
             let pool = Box::into_raw(Box::new(Self {
-                cores: host::cores(),
+                cores: background::cores(),
                 state: Mutex::default(),
                 offers: AtomicU64::new(0),
                 work_offered: Condvar::new(),
@@ -207,24 +207,13 @@ impl Pool {
         }
     }
 
-    /// Starts a thread that takes none of the application's signals, but for those of its own faults.
     fn start_thread(&'static self) -> bool {
-        // SAFETY: a signal set is plain data, and the caller's mask is put back.
-        let started = unsafe {
-            let (mut blocked, mut before) = (mem::zeroed(), mem::zeroed());
-            libc::sigfillset(&mut blocked);
-            for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP] {
-                libc::sigdelset(&mut blocked, fault);
-            }
-            libc::pthread_sigmask(libc::SIG_SETMASK, &blocked, &mut before);
-            let started = thread::Builder::new().name("ferrule-cpu".into()).spawn(|| self.serve());
-            libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
-            started
-        };
-        started.inspect_err(|error| log::warn!("the CPU device can't start a thread: {error}")).is_ok()
+        let started = thread::Builder::new().name("ferrule-pool".into()).spawn(|| self.serve());
+        started.inspect_err(|error| log::warn!("the pool can't start a thread: {error}")).is_ok()
     }
 
     fn serve(&self) {
+        background::block_signals();
         let mut state = self.state.lock();
         loop {
             state.looking -= 1;
@@ -287,6 +276,11 @@ impl Job<'_> {
 }
 
 impl Team<'_> {
+    /// For a job that is of no task.
+    pub fn unowned() -> Self {
+        Self { pool: Pool::global(), owner: None }
+    }
+
     pub fn size(self) -> usize {
         self.pool.cores
     }
@@ -309,7 +303,7 @@ impl Team<'_> {
             // SAFETY: before `job` is dropped, its opening is closed and every thread that took it has let go.
             let shared = unsafe { mem::transmute::<&Job<'_>, &'static Job<'static>>(&job) };
             let mut state = pool.state.lock();
-            state.jobs.push(Opening { job: shared, owner: identity(owner), joined: 0 });
+            state.jobs.push(Opening { job: shared, owner: owner.map_or(0, identity), joined: 0 });
             pool.offers.fetch_add(1, Ordering::Relaxed);
             pool.recruit(&mut state);
         }
@@ -327,12 +321,6 @@ impl Team<'_> {
 mod tests {
     use super::*;
 
-    struct Idle;
-
-    impl Task for Idle {
-        fn drive(self: Arc<Self>) {}
-    }
-
     #[test]
     fn concurrent_jobs_each_cover_their_range_exactly_once() {
         thread::scope(|scope| {
@@ -340,7 +328,7 @@ mod tests {
                 scope.spawn(|| {
                     for count in (1..3000).step_by(37) {
                         let visits: Vec<_> = (0..count).map(|_| AtomicU64::new(0)).collect();
-                        Team { pool: Pool::global(), owner: &Idle }.share(5..5 + count, &|piece| {
+                        Team::unowned().share(5..5 + count, &|piece| {
                             for index in piece {
                                 visits[index as usize - 5].fetch_add(1, Ordering::Relaxed);
                             }
