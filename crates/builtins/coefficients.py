@@ -177,12 +177,21 @@ def split_constant(name: str, value: Real, parts: int, precision: Precision) -> 
         yield f"#define {name}_{suffix} {precision.literal(part)}"
 
 
+def factor_constant(name: str, value: Real, precision: Precision) -> Iterator[str]:
+    """A product of two factors, which a fused operation takes with more bits than one constant has."""
+    firsts = (precision.round(mp.sqrt(1 + mp.mpf(step) / 4096)) for step in range(4096))
+    first = min(firsts, key=lambda x: abs(x * precision.round(value / x) - value))
+    yield f"#define {name}_FACTORS {precision.literal(first)}, {precision.literal(precision.round(value / first))}"
+
+
 def section(precision: Precision) -> Iterator[str]:
     yield from split_constant("PI", +mp.pi, 3, precision)
     yield from split_constant("LN2", +mp.ln2, 2, precision)
     yield from split_constant("LOG2_E", 1 / mp.ln2, 2, precision)
     yield from split_constant("LOG2_10", mp.log(10, 2), 2, precision)
     yield from split_constant("LOG2_CUBIC", 2 / mp.ln2 / 3, 2, precision)
+    yield from factor_constant("PI", +mp.pi, precision)
+    yield from factor_constant("HALF_PI", mp.pi / 2, precision)
     yield f"#define LOG10_2 {precision.literal(precision.round(mp.log10(2)))}"
     for fit in fits(precision):
         coefficients, error = solve(fit, precision)

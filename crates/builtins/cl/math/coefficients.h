@@ -13,6 +13,8 @@
 #define LOG2_10_LOW 0x1.2f346ep-24f
 #define LOG2_CUBIC_HIGH 0x1.ec709cp-1f
 #define LOG2_CUBIC_LOW 0x1.c3a03ep-25f
+#define PI_FACTORS 0x1.12848cp+0f, 0x1.76ff94p+1f
+#define HALF_PI_FACTORS 0x1.12848cp+0f, 0x1.76ff94p+0f
 #define LOG10_2 0x1.344136p-2f
 
 // 2^x = 1 + x P(x)
@@ -226,6 +228,8 @@ INLINE T stirling_polynomial(T x) {
 #define LOG2_10_LOW 0x1.7f2495fb7fa6dp-53
 #define LOG2_CUBIC_HIGH 0x1.ec709dc3a03fdp-1
 #define LOG2_CUBIC_LOW 0x1.d27f05548af0bp-55
+#define PI_FACTORS 0x1.5f514900fe039p+0, 0x1.250597a825a65p+1
+#define HALF_PI_FACTORS 0x1.5f514900fe039p+0, 0x1.250597a825a65p+0
 #define LOG10_2 0x1.34413509f79ffp-2
 
 // 2^x = 1 + x P(x)

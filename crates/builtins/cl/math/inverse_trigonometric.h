@@ -35,8 +35,8 @@ BUILTIN T acospi(T x) { return arccosine(x, 1); }
 // The angle of a slope from 0 to 1, or of its reciprocal if `steep`.
 INLINE T angle_of_slope(T slope, bool steep, T straight) {
     T square = slope * slope, angle = in_unit(fused(square * slope, atan_polynomial(square), slope), straight);
-    if (straight == 1) angle = slope == 1 ? (T)0.25 : angle;
-    return steep ? straight / 2 - angle : angle;
+    if (straight == 1) return slope == 1 ? (T)0.25 : steep ? (T)0.5 - angle : angle;
+    return steep ? fused(HALF_PI_FACTORS, -angle) : angle;
 }
 
 INLINE T arctangent(T x, T straight) {
@@ -48,12 +48,17 @@ INLINE T arctangent(T x, T straight) {
 }
 
 INLINE T direction(T y, T x, T straight) {
-    T across = ABS(x), up = ABS(y);
-    bool steep = up > across;
-    T slope = any_quotient(steep ? across : up, steep ? up : across);
-    // Two zeros or two infinities have no quotient.
-    T angle = angle_of_slope(up == across ? (T)(up != 0) : slope, steep, straight);
-    return COPYSIGN(top_word(x) < 0 ? straight - angle : angle, y);
+    bool steep = ABS(y) > ABS(x);
+    T lesser = steep ? x : y, greater = steep ? y : x;
+    const T far = power_of_two(BIAS - 20);
+    if (UNLIKELY(!is_under(greater, far) | is_under(greater, 1 / far))) {
+        // Two zeros or two infinities have no quotient.
+        lesser = ABS(x) == ABS(y) ? (T)(y != 0) : any_quotient(lesser, greater);
+        greater = 1;
+    }
+    T angle = angle_of_slope(quotient(ABS(lesser), ABS(greater)), steep, straight);
+    T mirrored = straight == 1 ? 1 - angle : fused(PI_FACTORS, -angle);
+    return COPYSIGN(top_word(x) < 0 ? mirrored : angle, y);
 }
 
 BUILTIN T atan(T x) { return arctangent(x, M_PI); }

@@ -79,7 +79,7 @@ BUILTIN T __relaxed_sincos(T x, T *cosine) {
 BUILTIN T __relaxed_pow(T x, T y) {
     // A negative `x` has a result only for a whole `y` up to 2^24, whose parity is then the last bit of this.
     T whole = ABS(y) < 0x1p23f ? ABS(y) + 0x1p23f : y;
-    return flip_sign(native_powr(ABS(x), y), top_word(x) & top_word(whole) << 31);
+    return y == 0 ? 1 : flip_sign(native_powr(ABS(x), y), top_word(x) & top_word(whole) << 31);
 }
 
 // For `-cl-fp32-correctly-rounded-divide-sqrt`.
