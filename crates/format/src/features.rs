@@ -4,7 +4,7 @@
 use crate::Family;
 
 /// The version of OpenCL that the platform and its devices report.
-pub const OPENCL_VERSION: [u32; 2] = [3, 0];
+pub const OPENCL_VERSION: [u32; 2] = [3, 1];
 
 /// An extension and its version.
 pub type Extension = (&'static str, [u32; 3]);
