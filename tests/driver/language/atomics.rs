@@ -2,8 +2,8 @@
 
 use ferrule_client::Range;
 
-use super::{PRAGMAS, apply, everywhere};
-use crate::support::each_device;
+use super::{apply, everywhere, everywhere_with};
+use crate::support::Producer;
 
 const ITEMS: usize = 4096;
 
@@ -81,13 +81,13 @@ fn floating_point_sums_and_extremes_are_atomic() {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (i < 3) atomic_fetch_add_explicit((global atomic_double *)out + i, cells[i], memory_order_relaxed);
     }";
-    // No packaged producer of SPIR-V has these in every type.
-    each_device(|d| {
-        for name in ["half", "float", "double"] {
-            let program =
-                d.build(&format!("{PRAGMAS}{source}"), &format!("-cl-std=CL3.0 -DT={name} -DA=atomic_{name}"));
+    for name in ["half", "float", "double"] {
+        let extensions =
+            "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,+SPV_EXT_shader_atomic_float16_add";
+        let options = format!("-cl-std=CL2.0 -DT={name} -DA=atomic_{name} --spirv-ext={extensions}");
+        everywhere_with(Producer::Clang22O0, source, &options, |d, program| {
             let expected = [-32.0, -58.0, 63.0].map(|cell| 64.0 * cell);
-            assert_eq!(apply::<_, f64>(d, &program, "k", groups(), &[0], 3), expected, "{name}");
-        }
-    });
+            assert_eq!(apply::<_, f64>(d, program, "k", groups(), &[0], 3), expected, "{name}");
+        });
+    }
 }

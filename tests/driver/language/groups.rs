@@ -3,8 +3,8 @@
 use ferrule_client::{Program, Range};
 
 use super::numbers::random_bits;
-use super::{apply, everywhere};
-use crate::support::{Rig, each_device};
+use super::{apply, everywhere, everywhere_with};
+use crate::support::{Producer, Rig};
 
 /// What one work-item sees: the values of its peers by their places, with `None` for those that take no part.
 struct View<'a> {
@@ -76,7 +76,7 @@ const DIVERGENT: &[Case] = &[
     ("sub_group_shuffle_down(x, 3)", |v| v.at(v.place + 3)),
 ];
 
-const WITHOUT_PRODUCER: &[Case] = &[
+const WRAPPING: &[Case] = &[
     ("sub_group_rotate(x, 3)", |v| v.at((v.place + 3) % v.width)),
     ("sub_group_clustered_rotate(x, -1, 4)", |v| v.at(v.place / 4 * 4 + (v.place + 3) % 4)),
     ("sub_group_clustered_reduce_add((float)x, 8)", |v| Some(v.cluster(8).sum())),
@@ -124,6 +124,10 @@ fn check(d: &Rig, program: &Program, cases: &[Case], takes_part: fn(i32) -> bool
     }
 }
 
+/// The producers declare Intel's functions only in their long header.
+const INTEL: &str = "#ifdef __SPIRV__\n#include <opencl-c.h>\n#endif\n";
+const WITH_INTEL: &str = "-cl-std=CL3.0 --spirv-ext=+SPV_KHR_subgroup_rotate,+SPV_INTEL_subgroups";
+
 const SUB_GROUP: &str = "get_max_sub_group_size()";
 
 #[test]
@@ -145,8 +149,10 @@ fn divergent_operations_count_only_the_work_items_that_reach_them() {
 
 #[test]
 fn rotations_and_intel_shuffles_wrap_round() {
-    let source = source(WITHOUT_PRODUCER, SUB_GROUP, "true");
-    each_device(|d| check(d, &d.build(&source, "-cl-std=CL3.0"), WITHOUT_PRODUCER, |_| true));
+    let source = source(WRAPPING, SUB_GROUP, "true");
+    everywhere_with(Producer::Clang22O0, &format!("{INTEL}{source}"), WITH_INTEL, |d, program| {
+        check(d, program, WRAPPING, |_| true)
+    });
 }
 
 #[test]
@@ -156,9 +162,9 @@ fn a_block_has_a_column_for_each_lane() {
         intel_sub_group_block_write2(out + start, intel_sub_group_block_read2(in + start).yx);
         out[128] = get_max_sub_group_size();
     }";
-    each_device(|d| {
+    everywhere_with(Producer::Clang22O0, &format!("{INTEL}{source}"), WITH_INTEL, |d, program| {
         let input: Vec<u32> = (0..128).collect();
-        let results: Vec<u32> = apply(d, &d.build(source, ""), "k", Range::new([64]).local([64]), &input, 129);
+        let results: Vec<u32> = apply(d, program, "k", Range::new([64]).local([64]), &input, 129);
         assert_eq!(results[..128], input.iter().map(|i| i ^ results[128]).collect::<Vec<_>>());
     });
 }

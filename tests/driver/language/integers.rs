@@ -1,8 +1,10 @@
 //! Integer functions against arithmetic that cannot overflow.
 
+use ferrule_client::Program;
+
 use super::numbers::random_bits;
-use super::{apply, everywhere};
-use crate::support::each_device;
+use super::{apply, everywhere, everywhere_with};
+use crate::support::{Producer, Rig};
 
 #[derive(Clone, Copy)]
 struct Integer {
@@ -92,7 +94,7 @@ fn source(cases: &[Case]) -> String {
     types().map(kernel).collect()
 }
 
-fn check(d: &crate::support::Rig, program: &ferrule_client::Program, cases: &[Case]) {
+fn check(d: &Rig, program: &Program, cases: &[Case]) {
     for t in types() {
         let top = 1i64 << (t.bits - 1);
         let edges = [0, 1, -1, 2, top, top.wrapping_sub(1)];
@@ -116,8 +118,8 @@ fn integer_functions_are_exact_in_every_type() {
 
 #[test]
 fn bit_fields_may_be_empty_or_whole() {
-    // No packaged producer of SPIR-V has these in every type.
-    each_device(|d| check(d, &d.build(&source(BIT_FIELDS), ""), BIT_FIELDS));
+    let options = "-cl-std=CL3.0 --spirv-ext=+SPV_KHR_bit_instructions";
+    everywhere_with(Producer::Clang22O0, &source(BIT_FIELDS), options, |d, program| check(d, program, BIT_FIELDS));
 }
 
 #[test]
@@ -133,5 +135,8 @@ fn dot_products_of_bytes_follow_the_signs_of_their_operands() {
     let (plain, signed) = (|x: u8| i32::from(x), |x: u8| i32::from(x as i8));
     let dot = |p: fn(u8) -> i32, q: fn(u8) -> i32| a.into_iter().zip(b).map(|(x, y)| p(x) * q(y)).sum::<i32>();
     let expected = [dot(plain, plain), dot(signed, signed), dot(plain, signed), dot(signed, plain), -1, i32::MIN];
-    each_device(|d| assert_eq!(apply::<_, i32>(d, &d.build(source, "-cl-std=CL3.0"), "k", 1, &[a, b], 6), expected));
+    let options = "-cl-std=CL3.0 --spirv-ext=+SPV_KHR_integer_dot_product";
+    everywhere_with(Producer::Clang22O0, source, options, |d, program| {
+        assert_eq!(apply::<_, i32>(d, program, "k", 1, &[a, b], 6), expected);
+    });
 }

@@ -2,8 +2,8 @@
 
 use ferrule_client::Range;
 
-use super::{apply, everywhere};
-use crate::support::each_device;
+use super::{apply, everywhere, everywhere_with};
+use crate::support::Producer;
 
 #[test]
 fn a_group_copies_more_elements_than_it_has_work_items() {
@@ -71,8 +71,8 @@ fn clocks_advance() {
         for (int i = 0; i < 20000; i++) in[0] += i;
         out[1] = clock_read_device(), out[3] = clock_read_work_group(), out[5] = clock_read_sub_group();
     }";
-    each_device(|d| {
-        let readings: Vec<[u64; 2]> = apply(d, &d.build(source, "-cl-std=CL3.0"), "k", 1, &[0], 3);
+    everywhere_with(Producer::Clang22O0, source, "-cl-std=CL3.0 --spirv-ext=+SPV_KHR_shader_clock", |d, program| {
+        let readings: Vec<[u64; 2]> = apply(d, program, "k", 1, &[0], 3);
         assert!(readings.iter().all(|[before, after]| before < after), "{readings:?}");
     });
 }

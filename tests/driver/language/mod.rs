@@ -14,12 +14,14 @@ use ferrule_client::{Program, Range};
 
 use crate::support::{Producer, Rig, each_device};
 
-const PRAGMAS: &str = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
+/// Runs `test` on every device, from source and from SPIR-V. The producer is the one that knows most builtins.
+fn everywhere(source: &str, options: &str, test: impl FnMut(&Rig, &Program)) {
+    everywhere_with(Producer::Translator15O0, source, options, test);
+}
 
-/// Runs `test` on every device, from source and from SPIR-V. The producer is the one that knows every builtin.
-fn everywhere(source: &str, options: &str, mut test: impl FnMut(&Rig, &Program)) {
-    let source = format!("{PRAGMAS}{source}");
-    each_device(|d| d.forms(&[Producer::Translator15O0], &source, options, |program| test(d, program)));
+fn everywhere_with(producer: Producer, source: &str, options: &str, mut test: impl FnMut(&Rig, &Program)) {
+    let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{source}");
+    each_device(|d| d.forms(&[producer], &source, options, |program| test(d, program)));
 }
 
 /// Runs a kernel that takes its output and its input, and returns the `count` values of the output.
