@@ -90,7 +90,7 @@ impl<'a, 'c> Reader<'a, 'c> {
         ensure!(ids.len() == parameters.len(), "it passes {} arguments, not {}", ids.len(), parameters.len());
         let arguments = ids.iter().zip(parameters).map(|(&id, parameter)| self.value_as(id, parameter.ty()));
         let call = self.builder.call(callee, &arguments.collect::<Result<Vec<_>>>()?);
-        copy_parameter_attributes(callee, call);
+        call.copy_parameter_attributes(callee);
         self.body.callees.push(inst.word(2)?);
         Ok(call)
     }
@@ -118,18 +118,4 @@ fn spills_a_parameter(function: Value) -> bool {
         };
         parameter.has_one_use() && is_spill(parameter.users()[0])
     })
-}
-
-/// Gives a call or another function the attributes of this function's parameters.
-pub fn copy_parameter_attributes<'c>(function: Value<'c>, to: Value<'c>) {
-    for place in (0..function.parameter_count()).map(Place::Parameter) {
-        if let Some(attribute) = function.attribute(place, "byval") {
-            to.add_type_attribute(place, "byval", attribute.ty());
-        }
-        for name in ["align", "noalias", "zeroext", "signext"] {
-            if let Some(attribute) = function.attribute(place, name) {
-                to.add_attribute(place, name, attribute.number());
-            }
-        }
-    }
 }

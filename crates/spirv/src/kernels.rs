@@ -8,7 +8,6 @@ use crate::annotations::check_symbol;
 use crate::builtin::{Sign, type_name};
 use crate::error::Result;
 use crate::families::CONTRACT;
-use crate::functions::copy_parameter_attributes;
 use crate::reader::{Id, Inst, Reader};
 use crate::types::Class;
 use crate::variables::internal_name;
@@ -106,8 +105,8 @@ impl<'a, 'c> Reader<'a, 'c> {
         self.builder.move_to_end(wrapper.append_block());
         let call = self.builder.call(function, &wrapper.parameters());
         self.builder.ret_void();
-        copy_parameter_attributes(function, wrapper);
-        copy_parameter_attributes(function, call);
+        wrapper.copy_parameter_attributes(function);
+        call.copy_parameter_attributes(function);
         wrapper
     }
 

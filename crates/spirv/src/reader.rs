@@ -66,7 +66,7 @@ pub struct Reader<'a, 'c> {
     /// Constants and module-scope variables.
     pub globals: FxHashMap<Id, Typed<'c>>,
     /// The variables that stand for built-in ones until their uses are replaced.
-    pub work_item_variables: Vec<(Value<'c>, spirv::BuiltIn)>,
+    pub work_item_variables: FxHashMap<Value<'c>, spirv::BuiltIn>,
     pub functions: FxHashMap<Id, Function<'a, 'c>>,
     /// The function that is being read.
     pub body: Body<'c>,
@@ -87,7 +87,7 @@ impl<'a, 'c> Reader<'a, 'c> {
             instruction_sets: FxHashMap::default(),
             types: FxHashMap::default(),
             globals: FxHashMap::default(),
-            work_item_variables: Vec::new(),
+            work_item_variables: FxHashMap::default(),
             functions: FxHashMap::default(),
             body: Body::default(),
         }

@@ -9,9 +9,11 @@ use crate::reader::{Id, Inst, Reader};
 /// The most that an `Alignment` or `Aligned` can ask for.
 const MAX_ALIGNMENT: u64 = 1 << 29;
 
+/// Only the lowest bit counts, because clang 22 writes 128 as a byte with its sign extended.
 pub fn checked_alignment(bytes: u64) -> Result<u32> {
-    ensure!(bytes.is_power_of_two() && bytes <= MAX_ALIGNMENT, "{bytes} is not an alignment");
-    Ok(bytes as u32)
+    let lowest = bytes & bytes.wrapping_neg();
+    ensure!((1..=MAX_ALIGNMENT).contains(&lowest), "{bytes} is not an alignment");
+    Ok(lowest as u32)
 }
 
 impl<'c> Reader<'_, 'c> {
@@ -38,7 +40,7 @@ impl<'c> Reader<'_, 'c> {
 
         if let Some(built_in) = self.annotations.operand(id, Decoration::BuiltIn)? {
             let variable = self.module.add_variable("", ty, space);
-            self.work_item_variables.push((variable, enumerant!(BuiltIn, built_in)?));
+            self.work_item_variables.insert(variable, enumerant!(BuiltIn, built_in)?);
             return self.define(inst, variable);
         }
         let space = match pointer.class {

@@ -51,8 +51,18 @@ fn function_of(built_in: BuiltIn) -> Result<(&'static str, Shape)> {
 }
 
 impl<'c> Reader<'_, 'c> {
-    pub fn replace_work_item_variables(&mut self) -> Result<()> {
-        for (variable, built_in) in std::mem::take(&mut self.work_item_variables) {
+    /// Whether this is the value of a built-in variable with a lane for each dimension. Producers take any lane of
+    /// one, as OpenCL C may ask for any dimension.
+    pub fn is_by_dimension(&self, value: Value<'c>) -> bool {
+        value.is(Opcode::LLVMLoad)
+            && value.ty().lanes() == Some(3)
+            && self.work_item_variables.contains_key(&value.operand(0))
+            && value.operand(0).value_type() == value.ty()
+    }
+
+    pub fn replace_work_item_variables(&self) -> Result<()> {
+        for variable in self.module.variables() {
+            let Some(&built_in) = self.work_item_variables.get(&variable) else { continue };
             let replaced = self.replace_uses(variable, built_in);
             replaced.map_err(|error| error.within(format_args!("the built-in variable {built_in:?}")))?;
         }

@@ -24,7 +24,7 @@ pub fn translate<'c>(reader: &mut Reader<'_, 'c>, inst: &Inst) -> Result<Outcome
         Op::SMod => reader.signed_modulo(inst)?,
         Op::SNegate => {
             let value = reader.operand(inst, 2, Class::Ints)?;
-            reader.with_wrap_flags(inst, reader.builder.sub(value.ty().zero(), value))?
+            reader.integer_of(inst, LLVMSub, value.ty().zero(), value)?
         }
         Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => reader.with_high_part(inst)?,
         Op::FAdd => reader.float(inst, LLVMFAdd, reader.pair(inst, Class::Floats)?)?,
@@ -49,14 +49,21 @@ pub fn translate<'c>(reader: &mut Reader<'_, 'c>, inst: &Inst) -> Result<Outcome
 impl<'c> Reader<'_, 'c> {
     pub(super) fn integer(&self, inst: &Inst, opcode: Opcode) -> Result<Value<'c>> {
         let ty = self.result(inst, Class::Ints)?;
-        self.with_wrap_flags(
-            inst,
-            self.builder.binary(opcode, self.operand_as(inst, 2, ty)?, self.operand_as(inst, 3, ty)?),
-        )
+        self.integer_of(inst, opcode, self.operand_as(inst, 2, ty)?, self.operand_as(inst, 3, ty)?)
     }
 
-    pub(super) fn with_wrap_flags(&self, inst: &Inst, value: Value<'c>) -> Result<Value<'c>> {
-        if value.is_instruction() && matches!(value.opcode(), Some(LLVMAdd | LLVMSub | LLVMMul | LLVMShl)) {
+    pub(super) fn integer_of(
+        &self,
+        inst: &Inst,
+        opcode: Opcode,
+        left: Value<'c>,
+        right: Value<'c>,
+    ) -> Result<Value<'c>> {
+        if let Some(value) = self.narrowed(opcode, left, right) {
+            return Ok(value);
+        }
+        let value = self.builder.binary(opcode, left, right);
+        if value.is_instruction() && matches!(opcode, LLVMAdd | LLVMSub | LLVMMul | LLVMShl) {
             value.set_no_signed_wrap(self.annotations.has(inst.word(1)?, Decoration::NoSignedWrap));
             value.set_no_unsigned_wrap(self.annotations.has(inst.word(1)?, Decoration::NoUnsignedWrap));
         }

@@ -43,7 +43,7 @@ impl<'c> Reader<'_, 'c> {
     fn shift(&self, inst: &Inst, opcode: Opcode) -> Result<Value<'c>> {
         let base = self.operand(inst, 2, Class::Ints)?;
         let count = self.resize(self.operand(inst, 3, Class::Ints)?, base.ty(), false)?;
-        self.with_wrap_flags(inst, self.builder.binary(opcode, base, count))
+        self.integer_of(inst, opcode, base, count)
     }
 
     /// The offset and the count follow `values` among the operands.

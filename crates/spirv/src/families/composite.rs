@@ -36,7 +36,9 @@ pub fn translate<'c>(reader: &mut Reader<'_, 'c>, inst: &Inst) -> Result<Outcome
 
 impl<'c> Reader<'_, 'c> {
     fn extract(&self, composite: Value<'c>, index: u32) -> Result<Value<'c>> {
-        part_type(composite.ty(), index.into())?;
+        if !self.is_by_dimension(composite) {
+            part_type(composite.ty(), index.into())?;
+        }
         Ok(match composite.ty().lanes() {
             Some(_) => self.builder.extract_lane(composite, self.context.i32(index)),
             None => self.builder.extract_field(composite, index),

@@ -10,6 +10,7 @@ mod extended;
 mod group;
 mod hints;
 mod memory;
+mod narrowing;
 mod non_uniform;
 mod pointer;
 mod synchronization;
