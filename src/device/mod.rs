@@ -100,8 +100,14 @@ pub trait Stream: Any + Send + Sync {
         false
     }
 
-    /// Adds an operation that reads the device's clock.
-    fn timestamp(&self) -> Result<(Ticket, Box<dyn Timestamp>)>;
+    /// Whether the operation is a write that [`Stream::submit`] takes out of the host's memory, and that then needs only
+    /// microseconds.
+    fn captures(&self, _op: &Op<'_>) -> bool {
+        false
+    }
+
+    /// Adds an operation that reads the device's clock. The timestamp must be kept until its ticket completes.
+    fn timestamp(&self, edge: Edge) -> Result<(Ticket, Arc<dyn Timestamp>)>;
 
     /// Makes later operations wait for `ticket` of `other` without the host's help, or returns false if it can't.
     fn follow(&self, _other: &dyn Stream, _ticket: Ticket) -> Result<bool> {
@@ -116,6 +122,15 @@ pub trait Stream: Any + Send + Sync {
 
     /// Returns when `ticket` is complete, and spins only briefly.
     fn wait(&self, ticket: Ticket) -> Result<()>;
+}
+
+/// Which end of a command a timestamp is taken at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edge {
+    /// It need not run before the command is submitted.
+    Start,
+    /// It is watched.
+    End,
 }
 
 pub trait Timestamp: Send + Sync {

@@ -12,7 +12,7 @@ use super::queue::Queue;
 use super::region::Region;
 use super::storage::Access;
 use super::timeline::Held;
-use crate::device::{Hints, Op, Side, Stream, Ticket, Timestamp};
+use crate::device::{Edge, Hints, Op, Side, Stream, Ticket, Timestamp};
 use crate::error::Result;
 
 /// The longest pattern that a device fills with itself.
@@ -108,6 +108,17 @@ impl Command {
         })
     }
 
+    /// Whether the command is a write that the stream [captures](Stream::captures), to memory that only commands reach.
+    pub(super) fn is_captured(&self, queue: &Queue) -> Result<bool> {
+        let Self::Copy { from, to, extent } = self else { return Ok(false) };
+        Ok(match (from.resident(queue, *extent)?, to.resident(queue, *extent)?) {
+            (Some(source), Some(destination)) if !to.is_shared_with_host() => {
+                queue.timeline.stream()?.captures(&Op::Copy { from: source, to: destination, extent: *extent })
+            }
+            _ => false,
+        })
+    }
+
     /// Puts the command on the stream and returns its last ticket. `start` is called once its memory and code are in
     /// place, so that profiles count neither.
     pub(super) fn submit(
@@ -174,7 +185,9 @@ pub(super) struct Submission<'a> {
 
 impl<'a> Submission<'a> {
     pub fn new(queue: &'a Queue, hints: Hints) -> Result<Self> {
-        Ok(Self { queue, hints, stream: queue.timeline.stream()? })
+        let stream = queue.timeline.stream()?;
+        queue.context.landing.settle_for(stream)?;
+        Ok(Self { queue, hints, stream: &**stream })
     }
 
     /// # Safety
@@ -207,9 +220,13 @@ impl<'a> Submission<'a> {
         self.stream.wait(self.mark()?)
     }
 
-    pub fn timestamp(&mut self) -> Result<(Ticket, Box<dyn Timestamp>)> {
-        let (ticket, timestamp) = self.stream.timestamp()?;
-        self.queue.timeline.hold(ticket, None);
+    pub fn stamp(&mut self, edge: Edge) -> Result<(Ticket, Arc<dyn Timestamp>)> {
+        let (ticket, timestamp) = self.stream.timestamp(edge)?;
+        self.queue.timeline.hold(ticket, [timestamp.clone() as Held]);
         Ok((ticket, timestamp))
+    }
+
+    pub fn timestamp(&mut self) -> Result<(Ticket, Arc<dyn Timestamp>)> {
+        self.stamp(Edge::End)
     }
 }

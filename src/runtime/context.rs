@@ -7,6 +7,7 @@ use opencl_sys::cl_context_properties;
 use parking_lot::Mutex;
 
 use super::buffer::Buffer;
+use super::landing::Landing;
 use super::object::{Destructors, Header, object};
 use super::platform::Device;
 use super::queue::Queue;
@@ -29,6 +30,7 @@ pub struct Context {
     pub pointers: Pointers,
     /// Whether a buffer with destructor callbacks has ever been released while commands needed it.
     pub(super) awaits_destructors: AtomicBool,
+    pub(super) landing: Landing,
     listener: Option<Listener>,
     queues: Registry<Queue>,
     /// The buffers that kernels can reach by address.
@@ -65,6 +67,7 @@ impl Context {
             destructors: Destructors::new(),
             pointers: Pointers::default(),
             awaits_destructors: false.into(),
+            landing: Landing::default(),
             listener,
             queues: Registry::default(),
             addressable: Registry::default(),
@@ -123,7 +126,7 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         self.destructors.run(self);
-        self.pointers = Pointers::default();
+        (self.pointers, self.landing) = Default::default();
         self.devices.iter().for_each(|device| device.close());
     }
 }

@@ -67,8 +67,8 @@ struct Observer {
 
 pub(super) struct Timing {
     pub submitted: u64,
-    pub start: Box<dyn Timestamp>,
-    pub end: Box<dyn Timestamp>,
+    pub start: Arc<dyn Timestamp>,
+    pub end: Arc<dyn Timestamp>,
 }
 
 impl Event {
@@ -222,13 +222,14 @@ impl Event {
         let (true, Some(timing)) = (complete, &state.timing) else {
             bail!(CL_PROFILING_INFO_NOT_AVAILABLE, "the command is not complete");
         };
-        // The device's clock is matched to the host's only within microseconds.
-        let start = || Ok(timing.start.nanoseconds()?.max(timing.submitted));
+        // The device's clock is matched to the host's only within microseconds. Moving both times keeps the duration.
+        let (start, end) = (timing.start.nanoseconds()?, timing.end.nanoseconds()?);
+        let early = timing.submitted.saturating_sub(start);
         match name {
             CL_PROFILING_COMMAND_QUEUED => Ok(queued),
             CL_PROFILING_COMMAND_SUBMIT => Ok(timing.submitted),
-            CL_PROFILING_COMMAND_START => start(),
-            CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => Ok(timing.end.nanoseconds()?.max(start()?)),
+            CL_PROFILING_COMMAND_START => Ok(start + early),
+            CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => Ok(end.max(start) + early),
             _ => bail!(CL_INVALID_VALUE, "{name:#x} is not a profiling query"),
         }
     }

@@ -18,6 +18,7 @@ pub mod svm;
 
 mod compiled;
 mod driver_kernels;
+mod landing;
 mod launch;
 mod mapping;
 mod storage;

@@ -6,8 +6,8 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use opencl_sys::*;
 use parking_lot::{Mutex, MutexGuard};
@@ -18,7 +18,7 @@ use super::event::{Event, Phase, Timing};
 use super::object::{Header, object};
 use super::platform::Device;
 use super::timeline::Timeline;
-use crate::device::{Hints, Ticket};
+use crate::device::{Edge, Hints, Ticket};
 use crate::error::{Error, Result};
 use crate::{background, clock};
 
@@ -37,6 +37,8 @@ pub struct Queue {
     pub property_list: Vec<cl_queue_properties>,
     properties: AtomicU64,
     order: Mutex<Order>,
+    /// Whether the latest launch ran its blocks from last to first.
+    pub(super) ran_backwards: AtomicBool,
 }
 
 object!(
@@ -105,6 +107,7 @@ impl Queue {
             property_list,
             properties: properties.into(),
             order: Mutex::default(),
+            ran_backwards: AtomicBool::default(),
         });
         context.add_queue(&queue);
         Ok(queue)
@@ -155,11 +158,14 @@ impl Queue {
         let profiled = wants_event && properties & CL_QUEUE_PROFILING_ENABLE != 0;
         let event = wants_event.then(|| Event::command(self, command_type, profiled));
         let can_go = blocking || !command.would_block(self)?;
+        let captured = blocking && !wants_event && after.is_empty() && command.is_captured(self)?;
 
         let mut order = self.order.lock();
         let first = order.backlog.iter().all(|earlier| !fence.follows_earlier && !earlier.fence.precedes_later);
         if first && !order.busy && can_go && self.readiness(after).unwrap_or(false) {
-            let submit = || self.submit(command, event.as_ref(), Hints { watched: wants_event || blocking, blocking });
+            let before = captured.then(|| self.timeline.last());
+            let hints = Hints { watched: wants_event || (blocking && !captured), blocking };
+            let submit = || self.submit(command, event.as_ref(), hints);
             let sent = if blocking { Self::while_busy(&mut order, submit) } else { submit() };
             if blocking {
                 self.summon(&mut order);
@@ -170,7 +176,8 @@ impl Queue {
             if let Some(event) = &event {
                 event.send(ticket, timing);
             }
-            if blocking {
+            let stream = self.timeline.stream()?;
+            if blocking && !before.is_some_and(|before| self.context.landing.admit(stream, before, ticket)) {
                 self.timeline.wait(ticket)?;
             } else {
                 self.timeline.retire();
@@ -229,7 +236,7 @@ impl Queue {
                     let stream = other.timeline.stream()?;
                     let same_device = Arc::ptr_eq(other.device(), self.device());
                     ready = stream.completed() >= ticket
-                        || (same_device && self.timeline.stream()?.follow(stream, ticket)?);
+                        || (same_device && self.timeline.stream()?.follow(&**stream, ticket)?);
                 }
                 _ => ready = false,
             }
@@ -253,12 +260,11 @@ impl Queue {
         let (submitted, mut start) = (clock::now(), None);
         submission.hints.watched = false;
         command.submit(&mut submission, |submission| {
-            start = Some(submission.timestamp()?.1);
+            start = Some(submission.stamp(Edge::Start)?.1);
             Ok(())
         })?;
-        let (_, end) = submission.timestamp()?;
-        submission.hints = hints;
-        Ok((submission.mark()?, start.map(|start| Timing { submitted, start, end })))
+        let (ticket, end) = submission.stamp(Edge::End)?;
+        Ok((ticket, start.map(|start| Timing { submitted, start, end })))
     }
 
     /// Asks a background thread to look at the backlog, unless one will anyway.

@@ -120,6 +120,10 @@ impl Region {
         }
     }
 
+    pub(super) fn is_shared_with_host(&self) -> bool {
+        !matches!(&self.memory, Memory::Buffer(buffer) if buffer.storage.home.is_none())
+    }
+
     /// Whether a copy between the two would read a byte that it writes.
     pub(super) fn overlaps(&self, other: &Self, extent: [usize; 3]) -> Result<bool> {
         let within = |region: &Self| match &region.memory {

@@ -19,7 +19,7 @@ type Watcher = Box<dyn FnOnce(Result<()>) + Send>;
 pub struct Timeline {
     pub device: Arc<Device>,
     /// Made on first use, so that a queue can be created while its device is still starting.
-    stream: OnceLock<Box<dyn Stream>>,
+    stream: OnceLock<Arc<dyn Stream>>,
     flight: Mutex<Flight>,
 }
 
@@ -38,12 +38,12 @@ impl Timeline {
         Arc::new(Self { device, stream: OnceLock::new(), flight: Mutex::default() })
     }
 
-    pub fn stream(&self) -> Result<&dyn Stream> {
+    pub fn stream(&self) -> Result<&Arc<dyn Stream>> {
         if let Some(stream) = self.stream.get() {
-            return Ok(&**stream);
+            return Ok(stream);
         }
         let stream = self.device.backend.stream()?;
-        Ok(&**self.stream.get_or_init(|| stream))
+        Ok(self.stream.get_or_init(|| stream.into()))
     }
 
     /// Notes the latest ticket, and keeps `resources` until it completes.

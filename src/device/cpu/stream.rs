@@ -13,7 +13,7 @@ use super::launch::Kernel;
 use super::transfer;
 use crate::clock;
 use crate::device::pool::{Pool, Task, Team};
-use crate::device::{Function, Grid, Hints, Op, Place, Stream, Ticket, Timestamp};
+use crate::device::{Edge, Function, Grid, Hints, Op, Place, Stream, Ticket, Timestamp};
 use crate::error::{Error, Result};
 
 /// Blocks up to this size are kept in their command, and not on the heap.
@@ -200,9 +200,9 @@ impl Stream for CpuStream {
         self.0.add(Command::of(op), hints.blocking)
     }
 
-    fn timestamp(&self) -> Result<(Ticket, Box<dyn Timestamp>)> {
+    fn timestamp(&self, _: Edge) -> Result<(Ticket, Arc<dyn Timestamp>)> {
         let time = Arc::new(AtomicU64::new(0));
-        Ok((self.0.add(Command::Stamp(time.clone()), false)?, Box::new(time)))
+        Ok((self.0.add(Command::Stamp(time.clone()), false)?, time))
     }
 
     fn completed(&self) -> Ticket {
@@ -233,7 +233,7 @@ impl Stream for CpuStream {
     }
 }
 
-impl Timestamp for Arc<AtomicU64> {
+impl Timestamp for AtomicU64 {
     fn nanoseconds(&self) -> Result<u64> {
         Ok(self.load(Ordering::Relaxed))
     }

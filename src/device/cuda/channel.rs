@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::driver::{Copy3d, CopyEnd, CuStream, Failed, Status};
-use super::memory::PINNED_FLAGS;
+use super::memory::Word;
 use super::session::{Current, Session};
 use crate::device::{Place, Ticket};
 use crate::error::Result;
@@ -28,15 +28,12 @@ const CHECK: Duration = Duration::from_millis(2);
 
 /// Channels are never destroyed, and their words never go back, because another stream may yet read one.
 #[derive(Default)]
-pub struct Channels {
-    idle: Mutex<Vec<&'static Channel>>,
-    spare_words: Mutex<Vec<usize>>,
-}
+pub struct Channels(Mutex<Vec<&'static Channel>>);
 
 pub struct Channel {
     pub session: &'static Session,
     pub stream: CuStream,
-    word: &'static AtomicU64,
+    word: Word,
     /// The operations that the driver has been given.
     issued: AtomicU64,
     /// The value of the last mark. It changes only under `marking`, so that marks are issued in order.
@@ -57,28 +54,19 @@ impl Deref for Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.0.session.channels.idle.lock().push(self.0);
+        self.0.session.channels.0.lock().push(self.0);
     }
 }
 
 impl Channel {
     pub fn take(session: &'static Session) -> Result<Lease> {
-        const PAGE: usize = 16 << 10;
-        let _current = session.enter()?;
-        let mut words = session.channels.spare_words.lock();
-        if let Some(channel) = session.channels.idle.lock().pop() {
+        if let Some(channel) = session.channels.0.lock().pop() {
             return Ok(Lease(channel));
         }
-        // SAFETY: the context is current. A word has a cache line to itself, in memory that is never freed.
-        let (stream, word) = unsafe {
-            if words.is_empty() {
-                let page: usize = cu!(cuMemHostAlloc(out, PAGE, PINNED_FLAGS))?;
-                (page as *mut u8).write_bytes(0, PAGE);
-                words.extend((page..page + PAGE).step_by(128));
-            }
-            let stream = cu!(cuStreamCreate(out, STREAM_NON_BLOCKING))?;
-            (stream, AtomicU64::from_ptr(words.swap_remove(0) as *mut u64))
-        };
+        let (_current, word) = (session.enter()?, Word::take(session)?);
+        word.store(0, Release);
+        // SAFETY: the context is current.
+        let stream = unsafe { cu!(cuStreamCreate(out, STREAM_NON_BLOCKING)) }?;
         Ok(Lease(Box::leak(Box::new(Self {
             session,
             stream,
@@ -145,14 +133,22 @@ impl Channel {
 
     /// Waits for a ticket that is marked.
     pub fn wait(&self, ticket: Ticket) -> Result<()> {
+        self.wait_for(ticket, Duration::MAX).map(drop)
+    }
+
+    /// Returns false if the time runs out first.
+    pub fn wait_for(&self, ticket: Ticket, limit: Duration) -> Result<bool> {
         let done = || self.completed() >= ticket;
         if done() {
-            return Ok(());
+            return Ok(true);
         }
         let (start, mut checked) = (Instant::now(), Duration::ZERO);
         while !done() {
             std::hint::spin_loop();
             let waited = start.elapsed();
+            if waited > limit {
+                return Ok(false);
+            }
             if waited > checked + CHECK.max(checked / 4).min(25 * CHECK) {
                 self.check()?;
                 checked = waited;
@@ -163,7 +159,7 @@ impl Channel {
                 std::thread::yield_now();
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Issues a copy between places that the driver can copy between without waiting.

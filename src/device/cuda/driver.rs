@@ -15,7 +15,7 @@ macro_rules! handles {
     )*};
 }
 
-handles!(CuContext, CuStream, CuEvent, CuModule, CuFunction, CuLink, CuGraph, CuGraphNode, CuGraphExec);
+handles!(CuContext, CuStream, CuModule, CuFunction, CuLink, CuGraph, CuGraphNode, CuGraphExec);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
@@ -136,10 +136,6 @@ functions! {
     fn cuStreamQuery(CuStream);
     fn cuStreamWriteValue64_v2(CuStream, usize, u64, c_uint);
     fn cuStreamWaitValue64_v2(CuStream, usize, u64, c_uint);
-    fn cuEventCreate(*mut CuEvent, c_uint);
-    fn cuEventRecord(CuEvent, CuStream);
-    fn cuEventSynchronize(CuEvent);
-    fn cuEventElapsedTime(*mut f32, CuEvent, CuEvent);
     fn cuLinkCreate_v2(c_uint, *const c_uint, *mut usize, *mut CuLink);
     fn cuLinkAddData_v2(CuLink, c_uint, *const u8, usize, *const c_char, c_uint, *const c_uint, *mut usize);
     fn cuLinkComplete(CuLink, *mut *const u8, *mut usize);

@@ -65,7 +65,7 @@ impl Loaded {
         let (_alive, _current) = (lifetime::delay_exit()?, session.enter()?);
         let symbol = CString::new(code.symbol.as_str()).unwrap_or_default();
         let limits = FunctionLimits { max_group_size: 0, max_launch_local: 0, private_size: 0 };
-        // SAFETY: the context is current, and the image is one that the driver's linker made.
+        // SAFETY: the context is current, and the image is one that the driver's linker made, or PTX with its NUL.
         unsafe {
             let module = cu!(cuModuleLoadData(out, code.image.as_ptr()))?;
             let mut loaded = Self { session, module, handle: CuFunction::default(), limits };

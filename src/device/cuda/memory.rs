@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_uint;
+use std::ops::Deref;
+use std::sync::atomic::AtomicU64;
 
 use parking_lot::{Mutex, RwLock};
 
@@ -12,7 +14,7 @@ use crate::device::{Allocation, MemoryKind};
 use crate::error::Result;
 
 /// `CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP`: every GPU reaches it, at the host's address.
-pub const PINNED_FLAGS: c_uint = 0x1 | 0x2;
+const PINNED_FLAGS: c_uint = 0x1 | 0x2;
 const MANAGED_ATTACH_GLOBAL: c_uint = 0x1;
 
 /// The most pinned memory that is kept unused.
@@ -161,5 +163,48 @@ impl Drop for Block {
         if over && let Ok(current) = self.session.enter() {
             shrink(pool, keep, &current);
         }
+    }
+}
+
+/// The unused [`Word`]s. Their pages are never freed.
+#[derive(Default)]
+pub struct Words(Mutex<Vec<&'static AtomicU64>>);
+
+/// A word of pinned memory for the GPU to write, with a cache line to itself.
+pub struct Word {
+    session: &'static Session,
+    word: &'static AtomicU64,
+}
+
+impl Word {
+    pub fn take(session: &'static Session) -> Result<Self> {
+        const PAGE: usize = 256 << 10;
+        let mut words = session.words.0.lock();
+        loop {
+            if let Some(word) = words.pop() {
+                return Ok(Self { session, word });
+            }
+            let _current = session.enter()?;
+            // SAFETY: the context is current, and the page is initialised and never freed.
+            unsafe {
+                let page: usize = cu!(cuMemHostAlloc(out, PAGE, PINNED_FLAGS))?;
+                (page as *mut u8).write_bytes(0, PAGE);
+                words.extend((page..page + PAGE).step_by(64).map(|address| AtomicU64::from_ptr(address as *mut u64)));
+            }
+        }
+    }
+}
+
+impl Deref for Word {
+    type Target = AtomicU64;
+
+    fn deref(&self) -> &AtomicU64 {
+        self.word
+    }
+}
+
+impl Drop for Word {
+    fn drop(&mut self) {
+        self.session.words.0.lock().push(self.word);
     }
 }

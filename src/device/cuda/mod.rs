@@ -8,6 +8,7 @@ mod channel;
 mod function;
 mod lifetime;
 mod memory;
+mod pace;
 mod properties;
 mod session;
 mod staging;

@@ -6,8 +6,8 @@ use std::marker::PhantomData;
 use super::channel::{Channel, Channels};
 use super::driver::CuContext;
 use super::function::Unloader;
-use super::memory::Pools;
-use super::timer::Timers;
+use super::memory::{Pools, Words};
+use super::timer::Timer;
 use super::{lifetime, staging};
 use crate::device::Properties;
 use crate::error::Result;
@@ -23,7 +23,8 @@ pub struct Session {
     pub properties: Properties,
     pub pools: Pools,
     pub channels: Channels,
-    pub timers: Timers,
+    pub timer: Timer,
+    pub words: Words,
     pub unloader: Unloader,
 }
 
@@ -50,7 +51,8 @@ impl Session {
             properties: properties.clone(),
             pools: Pools::new(properties.global_memory as usize),
             channels: Channels::default(),
-            timers: Timers::default(),
+            timer: Timer::default(),
+            words: Words::default(),
             unloader: Unloader::default(),
         })
     }

@@ -7,20 +7,21 @@ use std::time::Duration;
 use ferrule_format::abi::Layout;
 use parking_lot::Mutex;
 
-use super::batch::{self, Batch, Call, Pace};
+use super::batch::{BATCH, Batch, Call};
 use super::channel::{Channel, Lease};
 use super::memory::{self, Block, is_pinned};
+use super::pace::Pace;
 use super::session::{Current, Session};
-use super::timer::GpuTimestamp;
+use super::timer::{self, Stamp};
 use super::{lifetime, staging};
 use crate::background;
-use crate::device::{Allocation, Function, Hints, MemoryKind, Op, Place, Side, Stream, Ticket, Timestamp};
+use crate::device::{Allocation, Edge, Hints, MemoryKind, Op, Place, Side, Stream, Ticket, Timestamp};
 use crate::error::{Error, Result};
 
 /// The driver puts a write of up to this many bytes in the command stream itself, wherever they come from.
 const INLINE_WRITE: usize = 64 << 10;
 /// The most operations between marks, which bounds how long released memory stays held in a long run of them.
-const MARK_EVERY: u64 = 24;
+const MARK_EVERY: u64 = BATCH as u64;
 /// How long a batch that has stopped growing waits for more launches.
 const LINGER: Duration = Duration::from_micros(30);
 const CPU: std::ffi::c_int = -1;
@@ -41,6 +42,10 @@ struct State {
     broken: Option<Error>,
     /// Where blocks too large for the parameter space go. The stream orders its uses.
     spill: Option<Block>,
+    /// The host's clock less the GPU's. It changes only while the stream is idle, so that its times keep their order.
+    clock_offset: Option<u64>,
+    /// The timestamp that the batch ends with, if it does.
+    last_stamp: Option<Arc<Stamp>>,
 }
 
 /// How a copy gets done.
@@ -51,10 +56,14 @@ enum Route {
     OnHost,
 }
 
+fn is_inline(extent: [usize; 3]) -> bool {
+    extent.iter().product::<usize>() <= INLINE_WRITE
+}
+
 fn route(from: Place, to: Place, extent: [usize; 3]) -> Route {
     let pinned =
         |place: Place| is_pinned(place.address, place.row(extent[1] - 1, extent[2] - 1) + extent[0] - place.address);
-    let inline = extent[0] <= INLINE_WRITE && extent[1..] == [1, 1];
+    let inline = is_inline(extent);
     match (from.side, to.side) {
         (Side::Host, Side::Host) => Route::OnHost,
         (Side::Host, _) if !inline && !pinned(from) => Route::Staged,
@@ -65,30 +74,28 @@ fn route(from: Place, to: Place, extent: [usize; 3]) -> Route {
 
 impl CudaStream {
     pub fn new(session: &'static Session) -> Result<Self> {
-        let state = State { batch: Batch::default(), pace: Pace::new(), minded: false, broken: None, spill: None };
+        let state = State {
+            batch: Batch::default(),
+            pace: Pace::new(),
+            minded: false,
+            broken: None,
+            spill: None,
+            clock_offset: None,
+            last_stamp: None,
+        };
         Ok(Self(Arc::new(Shared { channel: Channel::take(session)?, state: state.into() })))
     }
 
     /// # Safety
     ///
     /// As for [`Stream::submit`].
-    unsafe fn launch(&self, function: &Arc<dyn Function>, call: Call<&[u8]>, hints: Hints) -> Result<Ticket> {
+    unsafe fn launch(&self, call: Call<'_>, hints: Hints) -> Result<Ticket> {
         let (channel, state) = (*self.0.channel, &mut *self.0.state.lock());
         let spilled = Layout::spilled(call.block.len());
-        if state.pace.batches(channel, call.grid) && !spilled {
-            lifetime::check_process()?;
-            let ticket = Ticket(channel.issued().0 + state.batch.filled as u64 + 1);
-            if state.batch.push(function, call) {
-                let current = channel.session.enter()?;
-                state.flush(channel, &current)?;
-                channel.mark(&current)?;
-                state.pace.resume();
-            } else if !std::mem::replace(&mut state.minded, true) {
-                let shared = Arc::downgrade(&self.0);
-                background::spawn(move || Shared::mind_batches(&shared));
-                state.pace.resume();
-            }
-            return Ok(ticket);
+        state.pace.launch(channel, call.grid);
+        // A timed launch waits for its second timestamp, so that the three go as one.
+        if (state.pace.batching || state.last_stamp.is_some()) && !spilled {
+            return self.defer(state, call);
         }
         let current = channel.session.enter()?;
         state.flush(channel, &current)?;
@@ -118,10 +125,28 @@ impl CudaStream {
         ticket
     }
 
+    /// Adds a launch to the batch, which is issued if that fills it.
+    fn defer(&self, state: &mut State, call: Call<'_>) -> Result<Ticket> {
+        lifetime::check_process()?;
+        let channel = *self.0.channel;
+        state.batch.push(call);
+        state.last_stamp = None;
+        let ticket = state.last(channel);
+        if state.batch.filled == BATCH {
+            state.send(channel)?;
+        } else if state.pace.batching && !std::mem::replace(&mut state.minded, true) {
+            let shared = Arc::downgrade(&self.0);
+            background::spawn(move || Shared::mind_batches(&shared));
+            state.pace.resume();
+        }
+        Ok(ticket)
+    }
+
     /// Makes the context current, with every earlier operation issued.
     fn begin(&self) -> Result<Current> {
-        let current = self.0.channel.session.enter()?;
-        self.0.state.lock().flush(*self.0.channel, &current)?;
+        let (current, mut state) = (self.0.channel.session.enter()?, self.0.state.lock());
+        state.pace.interrupt();
+        state.flush(*self.0.channel, &current)?;
         Ok(current)
     }
 
@@ -135,14 +160,31 @@ impl CudaStream {
     /// Sees to it that the GPU will report `ticket`.
     fn reach(&self, ticket: Ticket) -> Result<()> {
         if ticket > self.0.channel.marked() {
-            self.0.channel.mark(&self.begin()?)?;
+            let mut state = self.0.state.lock();
+            state.pace.interrupt();
+            state.send(&self.0.channel)?;
         }
         Ok(())
     }
 }
 
 impl State {
+    /// The ticket of the latest operation, issued or not.
+    fn last(&self, channel: &Channel) -> Ticket {
+        Ticket(channel.issued().0 + self.batch.filled as u64)
+    }
+
+    /// Issues the batch, and has the GPU report its end.
+    fn send(&mut self, channel: &Channel) -> Result<Ticket> {
+        let current = channel.session.enter()?;
+        self.flush(channel, &current)?;
+        let ticket = channel.mark(&current);
+        self.pace.resume();
+        ticket
+    }
+
     fn flush(&mut self, channel: &Channel, current: &Current) -> Result<()> {
+        self.last_stamp = None;
         // SAFETY: each launch was vouched for when it was submitted.
         if self.batch.filled != 0
             && let Err(failed) = unsafe { self.batch.issue(channel, current) }
@@ -163,10 +205,8 @@ impl Shared {
             let (channel, mut state) = (*shared.channel, shared.state.lock());
             if seen.replace(channel.issued()) == Some(channel.issued()) {
                 state.minded = false;
-                if let (Ok(_alive), Ok(current)) = (lifetime::delay_exit(), channel.session.enter()) {
-                    // A failure is kept for the application's next call.
-                    let _ = state.flush(channel, &current).and_then(|()| channel.mark(&current));
-                }
+                // A failure is kept for the application's next call.
+                let _ = lifetime::delay_exit().and_then(|_alive| state.send(channel));
                 return;
             }
         }
@@ -188,9 +228,7 @@ impl Stream for CudaStream {
         let channel = *self.0.channel;
         if let Op::Launch { function, grid, block, local_size } = op {
             // SAFETY: as the caller promises.
-            return unsafe {
-                self.launch(function, Call { function: batch::handle(function), grid, local_size, block }, hints)
-            };
+            return unsafe { self.launch(Call { function, grid, local_size, block }, hints) };
         }
         let (current, stream) = (self.begin()?, channel.stream);
         // SAFETY: as the caller promises.
@@ -231,9 +269,33 @@ impl Stream for CudaStream {
         matches!(*op, Op::Copy { from, to, extent } if route(from, to, extent) != Route::Direct)
     }
 
-    fn timestamp(&self) -> Result<(Ticket, Box<dyn Timestamp>)> {
-        let timestamp = GpuTimestamp::take(&self.0.channel, &self.begin()?)?;
-        Ok((self.0.channel.count(1), Box::new(timestamp)))
+    fn captures(&self, op: &Op<'_>) -> bool {
+        matches!(*op, Op::Copy { from, to, extent }
+            if (from.side, to.side) == (Side::Host, Side::Device) && is_inline(extent) && !is_pinned(from.address, 1))
+    }
+
+    fn timestamp(&self, edge: Edge) -> Result<(Ticket, Arc<dyn Timestamp>)> {
+        let (channel, state) = (*self.0.channel, &mut *self.0.state.lock());
+        // Within a batch, one command's end is the next one's start.
+        if let Some(stamp) = &state.last_stamp
+            && edge == Edge::Start
+        {
+            return Ok((state.last(channel), stamp.clone()));
+        }
+        let offset = match state.clock_offset {
+            Some(offset) if edge == Edge::End || channel.completed() < state.last(channel) => offset,
+            _ => {
+                state.flush(channel, &channel.session.enter()?)?;
+                *state.clock_offset.insert(timer::offset(channel)?)
+            }
+        };
+        let stamp = Arc::new(Stamp::new(channel.session, offset)?);
+        let ticket = stamp.call(channel.session, |call| self.defer(state, call))?;
+        if edge == Edge::End && !state.pace.batching {
+            state.send(channel)?;
+        }
+        state.last_stamp = (state.batch.filled != 0).then(|| stamp.clone());
+        Ok((ticket, stamp))
     }
 
     fn follow(&self, other: &dyn Stream, ticket: Ticket) -> Result<bool> {

@@ -1,105 +1,90 @@
 //! Timestamps for profiling.
 //!
-//! CUDA gives only the time between two events, as a float. So each timestamp is measured from an *anchor*: a recent event
-//! whose time on the host's clock is known.
+//! A timestamp is a launch of a tiny kernel that writes the GPU's clock to pinned memory. Unlike a CUDA event it can be a
+//! node of a batch, which makes it cheaper, and puts it closer to the command that it times.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Acquire;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
+use ferrule_format::KernelCode;
 use parking_lot::Mutex;
 
+use super::batch::Call;
 use super::channel::Channel;
-use super::driver::{CuEvent, CuStream};
-use super::session::{Current, Session};
+use super::function::Loaded;
+use super::memory::Word;
+use super::session::Session;
 use crate::clock;
-use crate::device::Timestamp;
+use crate::device::{Function, Grid, Timestamp};
 use crate::error::Result;
 
-/// In nanoseconds. A float of milliseconds resolves 60 ns at this distance.
-const ANCHOR_LIFE: u64 = 1_000_000_000;
+/// The two clocks drift apart by some microseconds a second, so they are compared again after this many nanoseconds.
+const OFFSET_LIFE: u64 = 1_000_000_000;
+/// A comparison that takes longer than this, behind other streams' kernels, is worse than the last one.
+const PATIENCE: Duration = Duration::from_micros(100);
 
 #[derive(Default)]
-pub struct Timers {
-    idle: Mutex<Vec<CuEvent>>,
-    anchor: Mutex<Option<Arc<Anchor>>>,
+pub struct Timer {
+    kernel: OnceLock<Result<Arc<dyn Function>>>,
+    /// The host's clock less the GPU's, and when that was last looked into.
+    offset: Mutex<Option<(u64, u64)>>,
 }
 
-struct Recorded {
-    session: &'static Session,
-    event: CuEvent,
+pub struct Stamp {
+    time: Word,
+    offset: u64,
 }
 
-impl Recorded {
-    fn on(session: &'static Session, stream: CuStream, _: &Current) -> Result<Self> {
-        let idle = session.timers.idle.lock().pop();
-        // SAFETY: the context is current, and nothing else has the event.
-        unsafe {
-            let recorded = Self { session, event: idle.map_or_else(|| cu!(cuEventCreate(out, 0)), Ok)? };
-            cu!(cuEventRecord(recorded.event, stream))?;
-            Ok(recorded)
-        }
+impl Stamp {
+    pub fn new(session: &'static Session, offset: u64) -> Result<Self> {
+        Ok(Self { time: Word::take(session)?, offset })
     }
 
-    /// Both events must be complete, or all but.
-    fn nanoseconds_after(&self, earlier: &Self) -> Result<u64> {
-        let _current = self.session.enter()?;
-        // SAFETY: the context is current.
-        let elapsed = || unsafe { cu!(cuEventElapsedTime(out, earlier.event, self.event)) };
-        // SAFETY: likewise.
-        let milliseconds: f32 =
-            elapsed().or_else(|_| unsafe { cu!(cuEventSynchronize(self.event)) }.and_then(|()| elapsed()))?;
-        Ok((f64::from(milliseconds) * 1e6) as u64)
+    /// Gives `launch` the call that takes the timestamp. The stamp must live until that has run.
+    pub fn call<R>(&self, session: &'static Session, launch: impl FnOnce(Call<'_>) -> Result<R>) -> Result<R> {
+        let load = || {
+            let image = concat!(include_str!("stamp.ptx"), "\0").into();
+            Ok(Arc::new(Loaded::new(session, &KernelCode { image, symbol: "stamp".into(), ..Default::default() })?)
+                as _)
+        };
+        let function = session.timer.kernel.get_or_init(load).as_ref().map_err(Clone::clone)?;
+        let block = &(AtomicU64::as_ptr(&self.time) as usize).to_ne_bytes();
+        launch(Call { function, grid: Grid { groups: [1; 3], local_size: [1; 3] }, local_size: 0, block })
     }
 }
 
-impl Drop for Recorded {
-    fn drop(&mut self) {
-        self.session.timers.idle.lock().push(self.event);
-    }
-}
-
-struct Anchor {
-    recorded: Recorded,
-    time: u64,
-}
-
-fn anchor(session: &'static Session, current: &Current) -> Result<Arc<Anchor>> {
-    let mut latest = session.timers.anchor.lock();
-    let age = latest.as_ref().map_or(u64::MAX, |anchor| clock::now().saturating_sub(anchor.time));
-    if let Some(anchor) = latest.as_ref().filter(|_| age < ANCHOR_LIFE) {
-        return Ok(anchor.clone());
-    }
-    let channel = Channel::take(session)?;
-    let before = clock::now();
-    let recorded = Recorded::on(session, channel.stream, current)?;
-    // SAFETY: the context is current.
-    unsafe { cu!(cuEventSynchronize(recorded.event)) }?;
-    // It happened between the two readings. Within that, agreeing with the last anchor keeps neighbouring commands in order.
-    let after = clock::now();
-    let carried =
-        latest.as_ref().map(|last| recorded.nanoseconds_after(&last.recorded).map(|elapsed| last.time + elapsed));
-    let time = carried.transpose()?.unwrap_or(after).clamp(before, after);
-    Ok(latest.insert(Arc::new(Anchor { recorded, time })).clone())
-}
-
-pub struct GpuTimestamp {
-    recorded: Recorded,
-    anchor: Arc<Anchor>,
-    time: OnceLock<u64>,
-}
-
-impl GpuTimestamp {
-    pub fn take(channel: &Channel, current: &Current) -> Result<Self> {
-        let anchor = anchor(channel.session, current)?;
-        Ok(Self { recorded: Recorded::on(channel.session, channel.stream, current)?, anchor, time: OnceLock::new() })
-    }
-}
-
-impl Timestamp for GpuTimestamp {
+impl Timestamp for Stamp {
     fn nanoseconds(&self) -> Result<u64> {
-        if let Some(&time) = self.time.get() {
-            return Ok(time);
-        }
-        let time = self.anchor.time + self.recorded.nanoseconds_after(&self.anchor.recorded)?;
-        Ok(*self.time.get_or_init(|| time))
+        Ok(self.time.load(Acquire).wrapping_add(self.offset))
     }
+}
+
+/// The host's clock less the GPU's. It may launch on the channel, which should be idle.
+pub fn offset(channel: &'static Channel) -> Result<u64> {
+    let session = channel.session;
+    let mut known = session.timer.offset.lock();
+    if let Some((offset, _)) = known.filter(|(_, checked)| clock::now() - checked < OFFSET_LIFE) {
+        return Ok(offset);
+    }
+    let current = session.enter()?;
+    let mut least: Option<i64> = None;
+    for _ in 0..3 {
+        let stamp = Stamp::new(session, 0)?;
+        // SAFETY: the stamp outlives its launch, or is never given back.
+        stamp.call(session, |call| Ok(unsafe { call.launch(channel, &current) }?))?;
+        channel.count(1);
+        let ticket = channel.mark(&current)?;
+        if !channel.wait_for(ticket, if known.is_some() { PATIENCE } else { Duration::MAX })? {
+            std::mem::forget(stamp);
+            break;
+        }
+        // The stamp was taken before it was seen, so the least difference is the truest.
+        let difference = clock::now().wrapping_sub(stamp.nanoseconds()?) as i64;
+        least = Some(least.map_or(difference, |least| least.min(difference)));
+    }
+    let offset = least.map(|least| least as u64).or(known.map(|(offset, _)| offset)).unwrap_or_default();
+    *known = Some((offset, clock::now()));
+    Ok(offset)
 }

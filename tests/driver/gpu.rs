@@ -1,0 +1,108 @@
+//! What only a GPU's batches, early returns and faults can get wrong. The tests that hold for any device run on all.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+use ferrule_client::{Buffer, Queue, sys};
+
+use crate::support::{child, each_device};
+
+const COUNT: &str = "kernel void count(global uint *total) { *total += 1; }";
+
+#[test]
+fn a_burst_of_launches_runs_to_its_end_with_no_further_call() {
+    let body = || {
+        each_device(|d| {
+            // SAFETY: the allocation is an aligned word, and lives as long as the context.
+            let total = unsafe { AtomicU32::from_ptr(sys::clSVMAlloc(d.context.raw(), 0, 4, 4).cast()) };
+            total.store(0, Ordering::Release);
+            let kernel = d.build(COUNT, "").kernel("count").unwrap();
+            // SAFETY: the pointer is the context's.
+            assert_eq!(unsafe { sys::clSetKernelArgSVMPointer(kernel.raw(), 0, total.as_ptr().cast()) }, 0);
+            (0..101).for_each(|_| d.queue.launch(&kernel, 1).unwrap());
+            let start = Instant::now();
+            while total.load(Ordering::Acquire) != 101 {
+                assert!(start.elapsed() < Duration::from_secs(60), "the launches are stuck");
+                std::thread::sleep(Duration::from_millis(20));
+            }
+        });
+    };
+    child(body).env("FERRULE_BATCHING", "always").run();
+}
+
+#[test]
+fn another_queue_sees_a_blocking_write_with_no_event() {
+    each_device(|d| {
+        let other = Queue::new(&d.context, d.device, 0).unwrap();
+        let buffer = d.zeroed::<u32>(16_000);
+        for round in 0..500_u32 {
+            let (writer, reader) = if round % 7 < 4 { (&d.queue, &other) } else { (&other, &d.queue) };
+            writer.write(&buffer, 0, &[round; 16_000]).unwrap();
+            let mut last = [0_u32];
+            reader.read(&buffer, 4 * 15_999, &mut last).unwrap();
+            assert_eq!(last, [round]);
+        }
+    });
+}
+
+#[test]
+fn the_times_of_a_profiled_chain_are_in_order_and_on_the_hosts_clock() {
+    let body = || {
+        each_device(|d| {
+            let queue = Queue::new(&d.context, d.device, sys::CL_QUEUE_PROFILING_ENABLE).unwrap();
+            let (kernel, total) = (d.build(COUNT, "").kernel("count").unwrap(), d.zeroed::<u32>(1));
+            kernel.set_arg(0, &total).unwrap();
+            queue.launch_event(&kernel, 1, &[]).unwrap().wait().unwrap();
+            let events: Vec<_> = (0..500).map(|_| queue.launch_event(&kernel, 1, &[]).unwrap()).collect();
+            queue.finish().unwrap();
+            let later = queue.marker(&[]).unwrap();
+            later.wait().unwrap();
+            let edges = [sys::CL_PROFILING_COMMAND_START, sys::CL_PROFILING_COMMAND_END];
+            let mut times = vec![events[0].time(sys::CL_PROFILING_COMMAND_QUEUED).unwrap()];
+            times.extend(events.iter().flat_map(|event| edges.map(|edge| event.time(edge).unwrap())));
+            times.push(later.time(sys::CL_PROFILING_COMMAND_QUEUED).unwrap() + 1_000_000);
+            assert!(times.is_sorted() && times[1] < times[1000], "{times:?}");
+            assert_eq!(d.read::<u32>(&total), [501]);
+        });
+    };
+    for batching in ["auto", "always"] {
+        child(body).env("FERRULE_BATCHING", batching).run();
+    }
+}
+
+#[test]
+fn a_bad_address_on_the_gpu_fails_its_event_and_what_follows() {
+    let body = || {
+        each_device(|d| {
+            if !d.is_gpu() {
+                return;
+            }
+            let kernel = d.build("kernel void stray(ulong at) { *(global int *)at = 1; }", "").kernel("stray").unwrap();
+            kernel.set_arg(0, &64_u64).unwrap();
+            let event = d.queue.launch_event(&kernel, 1, &[]).unwrap();
+            assert!(event.wait().is_err());
+            assert!(event.status().unwrap() < 0);
+            assert!(d.queue.launch(&kernel, 1).and_then(|()| d.queue.finish()).is_err());
+        });
+    };
+    child(body).run();
+}
+
+#[test]
+fn running_out_of_the_gpus_memory_is_an_error_that_a_release_mends() {
+    let body = || {
+        each_device(|d| {
+            if !d.is_gpu() {
+                return;
+            }
+            let most = d.device.info::<u64>(sys::CL_DEVICE_MAX_MEM_ALLOC_SIZE).unwrap() as usize;
+            let first = Buffer::new(&d.context, 0, most / 100 * 55).unwrap();
+            let refused = Buffer::new(&d.context, 0, most / 100 * 55).err().unwrap();
+            assert_eq!(refused.code, sys::CL_MEM_OBJECT_ALLOCATION_FAILURE);
+            d.queue.fill(&first, 1_u32, 0, 1 << 30).unwrap();
+            drop(first);
+            Buffer::new(&d.context, 0, most / 100 * 55).unwrap();
+        });
+    };
+    child(body).run();
+}
