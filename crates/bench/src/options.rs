@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Parser;
 
-use crate::rows::{Row, Tier};
+use crate::rows::{Row, Set, Tier};
 
 /// Times two OpenCL platforms in turns, and checks every result. A ratio above 1 means that the subject is faster.
 #[derive(Parser)]
@@ -34,6 +34,10 @@ pub struct Options {
     /// Set a variable for the baseline only
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub baseline_env: Vec<(String, String)>,
+
+    /// The set that the rows are taken from
+    #[arg(long, value_enum, default_value_t = Set::Main)]
+    pub set: Set,
 
     /// Run a few rows of each family
     #[arg(long, conflicts_with = "full")]
@@ -92,7 +96,10 @@ impl Options {
             _ => Tier::Default,
         };
         let matches_any = |filters: &[String]| filters.iter().any(|filter| matches(&row.name, filter));
-        row.tier <= tier && (self.filters.is_empty() || matches_any(&self.filters)) && !matches_any(&self.skip)
+        row.set == self.set
+            && row.tier <= tier
+            && (self.filters.is_empty() || matches_any(&self.filters))
+            && !matches_any(&self.skip)
     }
 }
 

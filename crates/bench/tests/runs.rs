@@ -1,14 +1,20 @@
 //! The benchmark as a user runs it, on the CPU device of the library that was built beside it.
 
+use std::env;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use serde_json::Value;
 
 /// Runs the benchmark, and gives its rows from the JSON report.
 fn bench(arguments: &[&str]) -> (Output, Vec<Value>) {
+    let python = PathBuf::from(env::var_os("FERRULE_TEST_PYTHON").unwrap_or_default());
+    let usual = env::var_os("PATH").unwrap();
+    let path =
+        env::join_paths(python.parent().map(Path::to_owned).into_iter().chain(env::split_paths(&usual))).unwrap();
     let json = tempfile::NamedTempFile::new().unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_ferrule-bench"));
-    command.env("FERRULE_DEVICES", "cpu").args(["--timeout", "300", "--json"]).arg(json.path());
+    command.env("PATH", path).env("FERRULE_DEVICES", "cpu").args(["--timeout", "300", "--json"]).arg(json.path());
     let output = command.args(arguments).output().unwrap();
     let report: Value = serde_json::from_reader(json).unwrap_or_default();
     (output, report["rows"].as_array().cloned().unwrap_or_default())
@@ -24,6 +30,14 @@ fn every_row_is_right_from_source_and_from_each_producer() {
     let wrong: Vec<_> = rows.iter().filter(|row| row["outcome"] != "checked").map(Value::to_string).collect();
     assert!(output.status.success() && wrong.is_empty(), "{wrong:#?}\n{}", String::from_utf8_lossy(&output.stderr));
     assert!(rows.len() > 300, "only {} rows ran", rows.len());
+}
+
+#[test]
+fn the_unseen_kernels_and_those_of_pyopencl_are_right() {
+    for (arguments, count) in [(["unseen", "*"], 30), (["packaged", "pyopencl"], 4)] {
+        let (_, rows) = bench(&[&["--check", "--set"], &arguments[..]].concat());
+        assert_eq!(outcomes(&rows), vec!["checked"; count], "{rows:#?}");
+    }
 }
 
 #[test]

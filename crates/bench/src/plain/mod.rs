@@ -8,8 +8,10 @@ mod collectives;
 mod grids;
 mod images;
 mod layers;
+mod unseen;
 
 pub use arrays::erf;
+pub use unseen::ALL as UNSEEN;
 
 use crate::case::Case;
 use crate::data::Noise;
@@ -93,7 +95,7 @@ mod tests {
 
     #[test]
     fn every_kernel_in_a_source_has_a_case() {
-        for category in CATEGORIES {
+        for category in CATEGORIES.into_iter().chain([&UNSEEN]) {
             let names = category.source.split("kernel void ").skip(1).map(|rest| rest.split('(').next().unwrap());
             assert!(names.eq(category.kernels.iter().map(|entry| entry.0)));
         }

@@ -7,9 +7,9 @@ use anyhow::Result;
 use ferrule_client::Kernel;
 use ferrule_producers::Producer;
 
-use super::{Row, Workload, timed_repeats};
+use super::{Row, Set, WARM_UP, Workload, timed_repeats};
 use crate::case::Staged;
-use crate::plain::{CATEGORIES, Class, Entry, Size};
+use crate::plain::{CATEGORIES, Class, Entry, Size, UNSEEN};
 use crate::session::Session;
 
 pub fn rows(reduced: bool) -> Vec<Row> {
@@ -24,6 +24,12 @@ pub fn rows(reduced: bool) -> Vec<Row> {
             rows.extend(Producer::ALL.map(|producer| row(&producer.to_string(), Class::Large, Some(producer))));
         }
     }
+    for &entry in UNSEEN.kernels {
+        for (label, class) in [("small", Class::Small), ("awkward", Class::Awkward), ("large", Class::Large)] {
+            let row = row(UNSEEN.source, entry, label, Size { class, reduced }, None);
+            rows.push(Row { set: Set::Unseen, group: Some(format!("kernels/unseen/{label}")), ..row });
+        }
+    }
     rows
 }
 
@@ -33,7 +39,7 @@ fn row(source: &'static str, (name, case): Entry, label: &str, size: Size, produ
         Launches::new(kernel, session.staged(format!("{name} {size:?}"), || case(size))?)
     });
     // Waiting for every row's variants would make a run several times as long.
-    let warm_up = Duration::from_millis(if size.class == Class::Large && producer.is_none() { 650 } else { 0 });
+    let warm_up = if size.class == Class::Large && producer.is_none() { WARM_UP } else { Duration::ZERO };
     Row { group: Some(format!("kernels/{label}")), warm_up: Some(warm_up), needs_spirv: producer.is_some(), ..row }
 }
 

@@ -5,6 +5,7 @@ mod builtins;
 mod kernels;
 mod launch;
 mod memory;
+mod packaged;
 pub mod start;
 
 use std::time::{Duration, Instant};
@@ -30,6 +31,20 @@ pub trait Workload {
     }
 }
 
+/// How long the subject runs a large kernel before it is timed, which is what specialising takes.
+const WARM_UP: Duration = Duration::from_millis(650);
+
+/// A run takes the rows of one set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Set {
+    /// Builds, launches, transfers, the plain kernels and the math functions
+    Main,
+    /// Kernels of pyopencl, tinygrad, CLBlast, VkFFT and clpeak, which must be installed for `python3`
+    Packaged,
+    /// Ten plain kernels that are kept out of tuning
+    Unseen,
+}
+
 /// The runs that include a row: each includes the rows of those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tier {
@@ -53,6 +68,7 @@ pub struct Row {
     pub name: String,
     /// The geometric mean that the row counts in, if any.
     pub group: Option<String>,
+    pub set: Set,
     pub tier: Tier,
     pub unit: Unit,
     /// The ratio that Ferrule aims at, beside NVIDIA's driver.
@@ -70,6 +86,7 @@ impl Row {
         Self {
             group: name.split('/').next().map(str::to_owned),
             name,
+            set: Set::Main,
             tier: Tier::Default,
             unit: Unit::Seconds,
             target: 0.97,
@@ -100,6 +117,7 @@ pub fn all(reduced: bool) -> Vec<Row> {
         memory::rows(reduced),
         kernels::rows(reduced),
         builtins::rows(reduced),
+        packaged::rows(reduced),
         build::rows(),
         start::rows(),
     ];

@@ -1,0 +1,91 @@
+//! The packaged set, whose kernels are launched by the projects that they belong to. `packaged.py` drives those.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use ferrule_client::loader;
+use tempfile::TempDir;
+
+use super::{Row, Set, Tier, WARM_UP, Workload};
+use crate::session::Session;
+
+const SCRIPT: &str = include_str!("../../packaged.py");
+
+const PROJECTS: [(&str, &[&str]); 5] = [
+    ("pyopencl", &["elementwise", "dot", "scan", "random"]),
+    ("tinygrad", &["matmul", "conv", "softmax", "layernorm"]),
+    ("clblast", &["gemm", "gemv", "axpy", "transpose"]),
+    ("vkfft", &["batch", "plane"]),
+    ("clpeak", &["global-bandwidth", "compute-sp"]),
+];
+
+pub fn rows(reduced: bool) -> Vec<Row> {
+    let row = |project, name| {
+        let work = format!("{project}/{name}");
+        let row = Row::new(format!("kernels/packaged/{work}"), move |session| Script::start(session, &work, reduced));
+        // Each of clpeak's samples is a whole run of it, which takes seconds.
+        let (tier, warm_up) = if project == "clpeak" { (Tier::Full, Duration::ZERO) } else { (Tier::Default, WARM_UP) };
+        Row { set: Set::Packaged, group: Some("kernels/packaged".into()), tier, warm_up: Some(warm_up), ..row }
+    };
+    PROJECTS.iter().flat_map(|&(project, names)| names.iter().map(move |name| row(project, name))).collect()
+}
+
+struct Script {
+    process: Child,
+    answers: BufReader<ChildStdout>,
+    _vendors: TempDir,
+}
+
+impl Script {
+    fn start(session: &Session, work: &str, reduced: bool) -> Result<Self> {
+        let vendors = tempfile::tempdir()?;
+        let mut command = Command::new("python3");
+        command
+            .args(["-c", SCRIPT, work, if reduced { "8" } else { "1" }])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
+        loader::offer_only(&session.library()?, vendors.path())?.apply(&mut command);
+        // The threads of NumPy's BLAS spin, and would disturb the other side's samples.
+        command.env("OPENBLAS_NUM_THREADS", "1");
+        // SAFETY: `prctl` is safe between `fork` and `exec`. It ends a script that hangs when its worker is ended.
+        unsafe {
+            command.pre_exec(|| match libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) {
+                0 => Ok(()),
+                _ => Err(io::Error::last_os_error()),
+            })
+        };
+        let mut process = command.spawn().context("cannot run python3")?;
+        let answers = BufReader::new(process.stdout.take().expect("it is piped"));
+        Ok(Self { process, answers, _vendors: vendors })
+    }
+
+    fn ask(&mut self, request: &str) -> Result<f64> {
+        // If the script has ended, its last answer or its status says why.
+        let _ = self.process.stdin.as_mut().expect("it is piped").write_all(format!("{request}\n").as_bytes());
+        let mut answer = String::new();
+        if self.answers.read_line(&mut answer)? == 0 {
+            bail!("python3 ended ({})", self.process.wait()?);
+        }
+        answer.trim_end().parse().map_err(|_| anyhow!("{}", answer.trim_end()))
+    }
+}
+
+impl Workload for Script {
+    fn run(&mut self, _: &Session, repeats: u32) -> Result<f64> {
+        self.ask(&repeats.to_string())
+    }
+
+    fn check(&mut self, _: &Session) -> Result<()> {
+        self.ask("check").map(drop)
+    }
+}
+
+impl Drop for Script {
+    fn drop(&mut self) {
+        // Waiting closes its input, which ends it.
+        let _ = self.process.wait();
+    }
+}
