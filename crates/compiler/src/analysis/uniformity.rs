@@ -26,6 +26,15 @@ struct Stop {
 impl<'c> Uniformity<'c> {
     /// `differs` names the instructions whose results can differ even where their operands don't.
     pub fn of(graph: &Graph<'c>, differs: impl Fn(Value<'c>) -> bool) -> Self {
+        Self::with(graph, differs, |_, _| true)
+    }
+
+    /// `follows` says whether an instruction varies because a certain operand does.
+    pub fn with(
+        graph: &Graph<'c>,
+        differs: impl Fn(Value<'c>) -> bool,
+        follows: impl Fn(Value<'c>, Value<'c>) -> bool,
+    ) -> Self {
         let flags = vec![false; graph.exit() + 1];
         let mut found = Self { varying: HashSet::new(), joins: flags.clone(), parted: flags.clone(), ragged: flags };
         let mut pending: Vec<_> = graph.instructions().filter(|&instruction| differs(instruction)).collect();
@@ -33,7 +42,7 @@ impl<'c> Uniformity<'c> {
             if !found.varying.insert(instruction) {
                 continue;
             }
-            pending.extend(instruction.users());
+            pending.extend(instruction.users().into_iter().filter(|&user| follows(user, instruction)));
             if instruction.is_terminator() {
                 for join in found.part(graph, graph.number(instruction.block())) {
                     if !std::mem::replace(&mut found.joins[join], true) && join != graph.exit() {

@@ -11,9 +11,10 @@ mod entry;
 mod plan;
 mod regions;
 mod variable;
+mod vectorize;
 mod work_items;
 
-use self::plan::Plan;
+use self::plan::{Plan, Rows};
 use crate::analysis::CANONICAL;
 use crate::error::Result;
 use crate::passes::simplify::{COMBINE, HOIST};
@@ -24,13 +25,23 @@ pub const PASSES: &[Pass] = &[work_items::gather, atomics::narrow_scope, build, 
 
 /// The passes that follow a [`Plan`].
 fn build(unit: &mut Unit) -> Result<()> {
+    unit.run_llvm(&format!("function({CANONICAL})"))?;
     let plan = Plan::of(unit)?;
     work_items::lower(unit, &plan);
-    work_items::lower_lone_lane(unit);
+    if plan.rows == Rows::WholeGroup {
+        // The size of a sub-group has just become known.
+        unit.run_llvm(&format!(
+            "function(early-cse,{COMBINE},simplifycfg,loop(loop-unroll-full),{COMBINE},simplifycfg)"
+        ))?;
+    }
+    if plan.lanes > 1 {
+        vectorize::run(unit, &plan)?;
+    }
     division::guard(unit);
     atomics::lower(unit);
+    emit::describe(unit);
     if plan.has_barriers {
-        unit.run_llvm(&format!("function({CANONICAL})"))?;
+        unit.run_llvm(&format!("function(sroa,early-cse,adce,{COMBINE},simplifycfg,{CANONICAL})"))?;
     }
     entry::build(unit, &plan)
 }
