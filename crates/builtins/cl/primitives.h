@@ -14,6 +14,7 @@ typedef struct {
     uint work_dim;
     ulong printf;
     ulong variables;
+    ulong backwards;
 } Launch;
 
 __attribute__((const)) const Launch *__ferrule_launch(void);

@@ -39,6 +39,9 @@ pub struct Launch {
     pub printf: u64,
     /// The address of the program's [`Variables`](crate::Variables), if it has any.
     pub variables: u64,
+    /// Whether a [variant](crate::variant) is to run its blocks from last to first: 0 or 1. A launch that starts where
+    /// the one before ended finds that one's data still in the cache.
+    pub backwards: u64,
 }
 
 /// Where a kernel's arguments lie in its block.

@@ -1,7 +1,7 @@
 //! Makes a work-item a thread, and a work-group a block.
 
 use crate::error::Result;
-use crate::ir::{Builder, Place};
+use crate::ir::{Builder, Opcode, Place};
 use crate::passes::describe_work_items;
 use crate::passes::primitives::{BARRIER, GRID_GROUP, LOCAL_ID, LOCAL_SIZE, SUB_GROUP_BARRIER, dimension};
 use crate::unit::Unit;
@@ -23,7 +23,12 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         call.erase();
     }
     for call in module.calls_of(SUB_GROUP_BARRIER) {
-        Builder::before(call).intrinsic("llvm.nvvm.bar.warp.sync", &[], &[unit.context().i32(u32::MAX)]);
+        // A variant may cut a warp into several sub-groups. Its blocks have one dimension.
+        let (builder, context, size) =
+            (Builder::before(call), unit.context(), unit.info.required_sub_group_size.unwrap_or(32));
+        let first = builder.and(builder.intrinsic("llvm.nvvm.read.ptx.sreg.tid.x", &[], &[]), context.i32(32 - size));
+        let lanes = builder.binary(Opcode::LLVMShl, context.i32(u32::MAX >> (32 - size)), first);
+        builder.intrinsic("llvm.nvvm.bar.warp.sync", &[], &[lanes]);
         call.erase();
     }
     if let Some([x, y, z]) = unit.info.required_group_size {

@@ -11,7 +11,7 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         false => String::new(),
     };
     // The assembler unrolls further where that pays. Longer turns would leave short loops wholly to the remainder.
-    let options = [(c"unroll-max-count", c"4"), (c"unroll-remainder", c"true")];
+    let options = [(c"unroll-partial-threshold", c"200"), (c"unroll-max-count", c"4"), (c"unroll-remainder", c"true")];
     llvm::with_options(&options, || {
         unit.run_llvm(&format!(
             "function(infer-address-spaces,early-cse,{COMBINE},{loops}infer-alignment,div-rem-pairs)"

@@ -104,7 +104,7 @@ fn structures_are_read_in_place_and_large_blocks_are_spilled() {
             "typedef struct {{ int a[{count}]; }} S; kernel void k(global int *p, S s) {{ {change} *p = s.a[*p]; }}"
         )
     };
-    check(&kernel(100, ""), "", &["_param_0[560]"], &[".local"]);
+    check(&kernel(100, ""), "", &["_param_0[568]"], &[".local"]);
     check(&kernel(2000, ""), "", &[".param .u64"], &[".local"]);
     check(&kernel(100, "s.a[p[1]] = 0;"), "", &["st.local"], &["st.param", "local.b8"]);
 }

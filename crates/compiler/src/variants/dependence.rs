@@ -2,13 +2,14 @@
 //!
 //! Lanes run in step. A branch that depends on the lane is handled in one of two ways. If it depends on ids alone and
 //! nothing has been written yet, as with a bounds check, the lanes are expected to agree, and else they all start again
-//! one at a time. Otherwise they run one at a time from the branch to where its paths meet.
+//! one at a time. Otherwise they run one at a time from the branch to where its paths meet, unless they
+//! turn out to agree.
 
 use std::collections::HashMap;
 
 use super::LANE;
 use crate::analysis::Graph;
-use crate::ir::{Opcode, Value};
+use crate::ir::{Opcode, Value, space};
 use crate::passes::primitives::{BARRIER, SUB_GROUP_BARRIER, dimension};
 
 /// A bit for each dimension.
@@ -17,6 +18,8 @@ pub type Axes = u8;
 const ALL: Axes = 0b111;
 /// Beside the dimensions: the value differs with the contents of memory, so lanes are not likely to agree on it.
 const DATA: Axes = 0b1000;
+/// Also beside them: the value is computed where lanes may run one at a time.
+const PARTED: Axes = 0b1_0000;
 
 pub enum Parting {
     Unlikely,
@@ -24,6 +27,8 @@ pub enum Parting {
     Region {
         blocks: Vec<usize>,
         join: usize,
+        /// Whether it is worth a copy of the blocks in step, for lanes that agree.
+        hopeful: bool,
     },
 }
 
@@ -54,10 +59,10 @@ impl<'c> Dependence<'c> {
                     .loops(number)
                     .take(1)
                     .any(|body| graph.successors[number].iter().any(|next| !body.contains(next)));
-                if mask & DATA == 0 && restartable[number] && !leaves_loop {
+                if mask & (DATA | PARTED) == 0 && restartable[number] && !leaves_loop {
                     found.partings.insert(number, Parting::Unlikely);
                 } else {
-                    found.part(graph, number, joins[number]);
+                    found.part(graph, number, joins[number], mask);
                     changed = true;
                 }
             }
@@ -90,15 +95,21 @@ impl<'c> Dependence<'c> {
         }
     }
 
-    fn part(&mut self, graph: &Graph<'c>, branch: usize, join: usize) {
+    fn part(&mut self, graph: &Graph<'c>, branch: usize, join: usize, mask: Axes) {
         let mut blocks = reach(graph, graph.successors[branch].clone(), join);
         blocks.sort_unstable();
         let inside = blocks.iter().flat_map(|&block| graph.blocks[block].instructions());
         for instruction in inside.chain(graph.blocks.get(join).map(|join| join.phis()).unwrap_or_default()) {
             self.parts_at_barrier |= is_barrier(instruction);
-            self.add(instruction, ALL | DATA);
+            self.add(instruction, ALL | PARTED);
         }
-        self.partings.insert(branch, Parting::Region { blocks, join });
+        // Lanes in step gain wide accesses, and loads that overlap.
+        let accesses = |&block: &usize| {
+            let addresses = graph.blocks[block].instructions().into_iter().filter_map(Value::address);
+            addresses.into_iter().any(|address| address.ty().space() == Some(space::GLOBAL))
+        };
+        let hopeful = mask & DATA == 0 && blocks.iter().any(accesses);
+        self.partings.insert(branch, Parting::Region { blocks, join, hopeful });
     }
 }
 

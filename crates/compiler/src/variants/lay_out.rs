@@ -2,13 +2,12 @@
 
 use std::mem::offset_of;
 
-use ferrule_format::Family;
 use ferrule_format::abi::Launch;
 use ferrule_format::variant::Facts;
 
 use super::LANE;
 use super::freedom::Freedom;
-use super::plan::{Plan, WARP};
+use super::plan::{Plan, fits_warp};
 use super::specialize::bounded;
 use crate::ir::{Builder, Linkage, Opcode, Place, Predicate, Value, space};
 use crate::passes::lower_local_variables;
@@ -37,7 +36,7 @@ pub fn run(unit: &mut Unit, facts: &Facts, plan: &Plan, freedom: Freedom) {
         let place = builder.binary(Opcode::LLVMURem, thread, context.i32(threads));
         thread = builder.binary(Opcode::LLVMUDiv, thread, context.i32(threads));
         let lane = bounded(&builder, LANE, axis, items);
-        positions[axis] = match plan.spread && axis == plan.major {
+        positions[axis] = match plan.spread[axis] {
             true => sum(place, scale(lane, threads)),
             false => sum(scale(place, items), lane),
         };
@@ -48,7 +47,8 @@ pub fn run(unit: &mut Unit, facts: &Facts, plan: &Plan, freedom: Freedom) {
     let mut inside = context.bool(true);
     for axis in 0..3 {
         let (extent, local) = (facts.extent(axis), facts.local_size[axis]);
-        let block = bounded(&builder, GRID_GROUP, axis, extent.bound().div_ceil(tile[axis]));
+        let end = extent.exact().map_or_else(|| whole_groups(&builder, axis, local), |extent| context.i32(extent));
+        let block = block(&builder, axis, end, tile[axis], extent.bound().div_ceil(tile[axis]));
         let checked = if freedom == Freedom::Full {
             positions[axis] = sum(scale(block, tile[axis]), positions[axis]);
             positions[axis]
@@ -58,7 +58,6 @@ pub fn run(unit: &mut Unit, facts: &Facts, plan: &Plan, freedom: Freedom) {
             scale(group, local)
         };
         if local % tile[axis] != 0 && extent.exact().is_none_or(|extent| extent % tile[axis] != 0) {
-            let end = extent.exact().map_or_else(|| whole_groups(&builder, axis, local), |extent| context.i32(extent));
             inside = builder.and(builder.compare(Predicate::LLVMIntULT, checked, end), inside);
         }
     }
@@ -73,8 +72,8 @@ pub fn run(unit: &mut Unit, facts: &Facts, plan: &Plan, freedom: Freedom) {
         builder.branch(inside, body, outside);
         jump.erase();
     }
-    if freedom != Freedom::Full && plan.threads.iter().product::<u32>() == WARP {
-        narrow_barriers(unit);
+    if freedom != Freedom::Full && fits_warp(plan.threads) {
+        narrow_barriers(unit, plan.threads.iter().product());
     }
 }
 
@@ -86,11 +85,27 @@ fn no_wrap(operation: Value) -> Value {
     operation
 }
 
+/// The block's place in one dimension, of at most `most` blocks, which cover `extent` work-items.
+fn block<'c>(builder: &Builder<'c>, axis: usize, extent: Value<'c>, tile: u32, most: u32) -> Value<'c> {
+    let (context, forwards) = (builder.context(), bounded(builder, GRID_GROUP, axis, most));
+    let last = builder.binary(Opcode::LLVMUDiv, builder.sub(extent, context.i32(1)), context.i32(tile));
+    let is_backwards =
+        builder.compare(Predicate::LLVMIntNE, field(builder, offset_of!(Launch, backwards)), context.i32(0));
+    let place = builder.select(is_backwards, builder.sub(last, forwards), forwards);
+    // This changes nothing, but shows the range.
+    builder.intrinsic("llvm.umin", &[place.ty()], &[place, context.i32(most - 1)])
+}
+
+/// The low half of a hidden field of the argument block.
+fn field<'c>(builder: &Builder<'c>, offset: usize) -> Value<'c> {
+    let value = builder.load(builder.context().int(32), builder.offset(primitives::launch(builder), offset as u64));
+    value.mark_invariant();
+    value
+}
+
 /// The work-items of the range's whole groups in one dimension.
 fn whole_groups<'c>(builder: &Builder<'c>, axis: usize, local: u32) -> Value<'c> {
-    let (context, offset) = (builder.context(), offset_of!(Launch, global_size) + 8 * axis);
-    let size = builder.load(context.int(32), builder.offset(primitives::launch(builder), offset as u64));
-    size.mark_invariant();
+    let (context, size) = (builder.context(), field(builder, offset_of!(Launch, global_size) + 8 * axis));
     builder.sub(size, builder.binary(Opcode::LLVMURem, size, context.i32(local)))
 }
 
@@ -109,14 +124,12 @@ fn repeat_local_variables<'c>(unit: &Unit<'c>, builder: &Builder<'c>, groups: u3
     }
 }
 
-/// A group that is one warp waits only for itself, which also keeps the groups of a block independent.
-fn narrow_barriers(unit: &mut Unit) {
+/// A group within one warp is a sub-group and waits only for itself, which also keeps the groups of a block independent.
+fn narrow_barriers(unit: &mut Unit, threads: u32) {
     for call in unit.module().calls_of(BARRIER) {
         let narrow = Builder::before(call).call_named(SUB_GROUP_BARRIER, call.ty(), &[]);
         narrow.called().add_attribute(Place::Function, "convergent", 0);
         call.erase();
     }
-    if unit.target.family() == Family::Cpu {
-        unit.info.required_sub_group_size = Some(WARP);
-    }
+    unit.info.required_sub_group_size = Some(threads);
 }

@@ -1,28 +1,39 @@
-//! An address as a base, plus multiples of values that can't be taken apart, plus a constant.
+//! An address as a base, plus multiples of terms that can't be taken apart, plus a constant.
 
-use crate::ir::{Module, Opcode, TypeKind, Value};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use crate::ir::{Block, Module, Opcode, TypeKind, Value};
+
+/// The most operations that one address is followed through.
 const MAX_STEPS: u32 = 200;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Symbolic<'c> {
-    pub base: Value<'c>,
-    /// In an order that is the same for equal sets.
+/// A sum of 64-bit integers.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Sum<'c> {
+    /// Each with its factor, in an order that is the same for equal sets.
     pub terms: Vec<(Term<'c>, i64)>,
+    pub constant: i64,
 }
 
-/// An integer, extended to 64 bits.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Term<'c> {
-    pub value: Value<'c>,
-    signed: bool,
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Term<'c> {
+    Value {
+        value: Value<'c>,
+        signed: bool,
+    },
+    /// What a step has added up to, over the times that a loop has gone round by this block.
+    Turns {
+        latch: Block<'c>,
+        step: Value<'c>,
+        signed: bool,
+    },
+    /// A sum if it is positive, and else zero. Minima and maxima are written so, whichever form LLVM gave them.
+    Positive(Sum<'c>),
 }
 
 pub struct Linear<'c> {
-    pub symbolic: Symbolic<'c>,
-    pub constant: i64,
-    module: Module<'c>,
-    steps: u32,
+    pub base: Value<'c>,
+    pub offset: Sum<'c>,
 }
 
 /// How a value gets to 64 bits. An extension distributes over the operations that are known not to overflow.
@@ -34,106 +45,189 @@ enum Extension {
     Either,
 }
 
+struct Reader<'c> {
+    module: Module<'c>,
+    steps: u32,
+}
+
+impl<'c> Term<'c> {
+    /// Whether `test` holds of any value that the term depends on.
+    pub fn any(&self, test: &dyn Fn(Value<'c>) -> bool) -> bool {
+        match self {
+            Self::Value { value, .. } | Self::Turns { step: value, .. } => test(*value),
+            Self::Positive(sum) => sum.terms.iter().any(|(term, _)| term.any(test)),
+        }
+    }
+}
+
+impl<'c> Sum<'c> {
+    fn add(&mut self, term: Term<'c>, factor: i64) {
+        match self.terms.iter_mut().find(|(other, _)| *other == term) {
+            Some((_, sum)) => *sum = sum.wrapping_add(factor),
+            None => self.terms.push((term, factor)),
+        }
+    }
+
+    fn finish(mut self) -> Self {
+        self.terms.retain(|&(_, factor)| factor != 0);
+        self.terms.sort_by_cached_key(|(term, _)| BuildHasherDefault::<DefaultHasher>::new().hash_one(term));
+        self
+    }
+}
+
 impl<'c> Linear<'c> {
     pub fn of(module: Module<'c>, address: Value<'c>) -> Self {
-        let mut linear =
-            Self { symbolic: Symbolic { base: address, terms: Vec::new() }, constant: 0, module, steps: 0 };
-        while linear.symbolic.base.is(Opcode::LLVMGetElementPtr) {
-            let pointer = linear.symbolic.base;
-            let mut ty = pointer.indexed_type();
-            for (position, index) in pointer.operands().into_iter().enumerate().skip(1) {
-                if position > 1 && ty.kind() == TypeKind::LLVMStructTypeKind {
-                    let field = index.as_u64().expect("fields are named by constants") as u32;
-                    linear.constant = linear.constant.wrapping_add(module.offset_of(ty, field) as i64);
-                    ty = ty.field(field);
-                } else {
-                    ty = if position > 1 { ty.element() } else { ty };
-                    linear.add(index, module.size_of(ty) as i64, Extension::Signed);
-                }
+        let (mut reader, mut base, mut offset) = (Reader { module, steps: 0 }, address, Sum::default());
+        loop {
+            if base.is(Opcode::LLVMGetElementPtr) {
+                reader.add_indices(&mut offset, base);
+                base = base.operand(0);
+            } else if let Some((start, next, latch)) = recurrence(base, Opcode::LLVMGetElementPtr) {
+                let turns = Term::Turns { latch, step: next.operand(1), signed: true };
+                offset.add(turns, module.size_of(next.indexed_type()) as i64);
+                base = start;
+            } else {
+                return Self { base, offset: offset.finish() };
             }
-            linear.symbolic.base = pointer.operand(0);
         }
-        linear.symbolic.terms.retain(|&(_, scale)| scale != 0);
-        linear.symbolic.terms.sort_by_key(|(term, _)| (term.value.raw(), term.signed));
-        linear
-    }
-
-    fn add(&mut self, value: Value<'c>, scale: i64, extension: Extension) {
-        use Opcode::*;
-        if let Some(constant) = extend(value, extension) {
-            self.constant = self.constant.wrapping_add(constant.wrapping_mul(scale));
-            return;
-        }
-        self.steps += 1;
-        let opcode = value.opcode().filter(|_| value.is_instruction() && self.steps < MAX_STEPS);
-        let wide = value.ty().bits() == 64;
-        // How to extend the operands of an operation that may have wrapped.
-        let inner = || match extension {
-            _ if wide => Some(Extension::Signed),
-            Extension::Unsigned | Extension::Either if value.no_unsigned_wrap() => Some(Extension::Unsigned),
-            Extension::Signed | Extension::Either if value.no_signed_wrap() => Some(Extension::Signed),
-            Extension::Signed if value.no_unsigned_wrap() && self.is_non_negative(value) => Some(Extension::Unsigned),
-            _ => None,
-        };
-        match opcode {
-            Some(LLVMOr) if value.is_disjoint() => {
-                return value.operands().into_iter().for_each(|part| self.add(part, scale, extension));
-            }
-            Some(LLVMZExt) => {
-                return self.add(
-                    value.operand(0),
-                    scale,
-                    if value.is_non_negative() { Extension::Either } else { Extension::Unsigned },
-                );
-            }
-            Some(LLVMSExt) if wide || extension != Extension::Unsigned => {
-                return self.add(value.operand(0), scale, Extension::Signed);
-            }
-            Some(LLVMTrunc)
-                if value.operand(0).ty().bits() <= 64
-                    && let Some(inner) = inner() =>
-            {
-                return self.add(value.operand(0), scale, inner);
-            }
-            Some(opcode @ (LLVMAdd | LLVMSub)) if let Some(inner) = inner() => {
-                self.add(value.operand(0), scale, inner);
-                return self.add(value.operand(1), if opcode == LLVMSub { scale.wrapping_neg() } else { scale }, inner);
-            }
-            Some(LLVMMul)
-                if let Some(inner) = inner()
-                    && let Some(factor) = extend(value.operand(1), inner) =>
-            {
-                return self.add(value.operand(0), scale.wrapping_mul(factor), inner);
-            }
-            Some(LLVMShl)
-                if let Some(inner) = inner()
-                    && let Some(shift @ ..64) = value.operand(1).as_u64() =>
-            {
-                return self.add(value.operand(0), scale << shift, inner);
-            }
-            _ => {}
-        }
-        let term = Term { value, signed: !wide && extension == Extension::Signed && !self.is_non_negative(value) };
-        match self.symbolic.terms.iter_mut().find(|(other, _)| *other == term) {
-            Some((_, sum)) => *sum = sum.wrapping_add(scale),
-            None => self.symbolic.terms.push((term, scale)),
-        }
-    }
-
-    fn is_non_negative(&self, value: Value<'c>) -> bool {
-        value.known_zeros(self.module) >> (value.ty().bits().min(64) - 1) & 1 == 1
     }
 
     /// The alignment of the base and of the terms that `counts` picks, up to 16.
-    pub fn alignment(&self, counts: impl Fn(Value<'c>) -> bool) -> u64 {
-        let zeros = |value: Value<'c>| value.known_zeros(self.module).trailing_ones();
-        let terms = self.symbolic.terms.iter().filter(|(term, _)| counts(term.value));
-        1 << terms
-            .map(|(term, scale)| zeros(term.value) + scale.trailing_zeros())
-            .fold(zeros(self.symbolic.base).min(4), u32::min)
+    pub fn alignment(&self, module: Module<'c>, counts: impl Fn(&Term<'c>) -> bool) -> u64 {
+        let zeros = |value: Value<'c>| value.known_zeros(module).trailing_ones();
+        let terms = self.offset.terms.iter().filter(|(term, _)| counts(term)).map(|(term, factor)| match term {
+            Term::Value { value, .. } | Term::Turns { step: value, .. } => zeros(*value) + factor.trailing_zeros(),
+            Term::Positive(_) => factor.trailing_zeros(),
+        });
+        1 << terms.fold(zeros(self.base).min(4), u32::min)
     }
+}
+
+/// Of a phi that an operation of two operands advances: its first value, that operation, and the block that it comes by.
+fn recurrence(phi: Value, opcode: Opcode) -> Option<(Value, Value, Block)> {
+    let [first, second] = phi.is(Opcode::LLVMPHI).then(|| phi.incoming())?[..] else { return None };
+    let advances = |next: Value| next.is(opcode) && next.operand_count() == 2 && next.operand(0) == phi;
+    let ((start, _), (next, latch)) = if advances(first.0) { (second, first) } else { (first, second) };
+    (advances(next) && !advances(start)).then_some((start, next, latch))
 }
 
 fn extend(value: Value, extension: Extension) -> Option<i64> {
     if extension == Extension::Signed { value.as_i64() } else { value.as_u64().map(|bits| bits as i64) }
+}
+
+impl<'c> Reader<'c> {
+    fn add_indices(&mut self, sum: &mut Sum<'c>, pointer: Value<'c>) {
+        let mut ty = pointer.indexed_type();
+        for (position, index) in pointer.operands().into_iter().enumerate().skip(1) {
+            if position > 1 && ty.kind() == TypeKind::LLVMStructTypeKind {
+                let field = index.as_u64().expect("fields are named by constants") as u32;
+                sum.constant = sum.constant.wrapping_add(self.module.offset_of(ty, field) as i64);
+                ty = ty.field(field);
+            } else {
+                ty = if position > 1 { ty.element() } else { ty };
+                self.add(sum, index, self.module.size_of(ty) as i64, Extension::Signed);
+            }
+        }
+    }
+
+    fn add(&mut self, sum: &mut Sum<'c>, value: Value<'c>, factor: i64, extension: Extension) {
+        self.steps += 1;
+        if let Some(constant) = extend(value, extension) {
+            sum.constant = sum.constant.wrapping_add(constant.wrapping_mul(factor));
+        } else if !value.is_instruction()
+            || self.steps > MAX_STEPS
+            || self.take_apart(sum, value, factor, extension).is_none()
+        {
+            sum.add(Term::Value { value, signed: self.needs_sign(value, extension) }, factor);
+        }
+    }
+
+    /// Adds nothing if it returns `None`.
+    fn take_apart(&mut self, sum: &mut Sum<'c>, value: Value<'c>, factor: i64, extension: Extension) -> Option<()> {
+        use Opcode::*;
+        let operand = |index| value.operand(index);
+        match value.opcode()? {
+            LLVMOr if value.is_disjoint() => (0..2).for_each(|index| self.add(sum, operand(index), factor, extension)),
+            LLVMZExt => self.add(
+                sum,
+                operand(0),
+                factor,
+                if value.is_non_negative() { Extension::Either } else { Extension::Unsigned },
+            ),
+            LLVMSExt if self.allows(value, extension, Extension::Signed) => {
+                self.add(sum, operand(0), factor, Extension::Signed)
+            }
+            LLVMTrunc if operand(0).ty().bits() <= 64 && value.ty().bits() < 64 => {
+                self.add(sum, operand(0), factor, self.inner(value, extension)?)
+            }
+            opcode @ (LLVMAdd | LLVMSub) => {
+                let inner = self.inner(value, extension)?;
+                self.add(sum, operand(0), factor, inner);
+                self.add(sum, operand(1), if opcode == LLVMSub { factor.wrapping_neg() } else { factor }, inner);
+            }
+            LLVMMul => {
+                let inner = self.inner(value, extension)?;
+                self.add(sum, operand(0), factor.wrapping_mul(extend(operand(1), inner)?), inner);
+            }
+            LLVMShl => self.add(
+                sum,
+                operand(0),
+                factor << operand(1).as_u64().filter(|&shift| shift < 64)?,
+                self.inner(value, extension)?,
+            ),
+            LLVMPHI => {
+                let (start, next, latch) = recurrence(value, LLVMAdd)?;
+                let (inner, step) = (self.inner_of(value, next, extension)?, next.operand(1));
+                self.add(sum, start, factor, inner);
+                sum.add(Term::Turns { latch, step, signed: self.needs_sign(step, inner) }, factor);
+            }
+            LLVMCall if value.ty().bits() < 64 => {
+                let name = value.callee()?.name();
+                let (inner, kept, sign) = match name.rsplit_once('.')?.0 {
+                    "llvm.smax" => (Extension::Signed, Some(1), 1),
+                    "llvm.umax" => (Extension::Unsigned, Some(1), 1),
+                    "llvm.smin" => (Extension::Signed, Some(0), -1),
+                    "llvm.umin" => (Extension::Unsigned, Some(0), -1),
+                    "llvm.usub.sat" => (Extension::Unsigned, None, 1),
+                    _ => return None,
+                };
+                self.allows(value, extension, inner).then_some(())?;
+                let mut difference = Sum::default();
+                self.add(&mut difference, operand(0), 1, inner);
+                self.add(&mut difference, operand(1), -1, inner);
+                sum.add(Term::Positive(difference.finish()), factor.wrapping_mul(sign));
+                kept.into_iter().for_each(|index| self.add(sum, operand(index), factor, inner));
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Whether extending a value in another way gives the same.
+    fn allows(&self, value: Value<'c>, extension: Extension, other: Extension) -> bool {
+        extension == other || extension == Extension::Either || value.ty().bits() == 64 || self.is_non_negative(value)
+    }
+
+    /// How to extend the operands of an operation, if it is known not to have wrapped in a way that matters.
+    fn inner(&self, operation: Value<'c>, extension: Extension) -> Option<Extension> {
+        self.inner_of(operation, operation, extension)
+    }
+
+    /// As [`Self::inner`], for a value that is some result of the operation.
+    fn inner_of(&self, value: Value<'c>, operation: Value<'c>, extension: Extension) -> Option<Extension> {
+        if operation.ty().bits() == 64 {
+            return Some(Extension::Signed);
+        }
+        let ways =
+            [(operation.no_signed_wrap(), Extension::Signed), (operation.no_unsigned_wrap(), Extension::Unsigned)];
+        ways.into_iter().find(|&(exact, way)| exact && self.allows(value, extension, way)).map(|(_, way)| way)
+    }
+
+    fn needs_sign(&self, value: Value<'c>, extension: Extension) -> bool {
+        extension == Extension::Signed && value.ty().bits() < 64 && !self.is_non_negative(value)
+    }
+
+    fn is_non_negative(&self, value: Value<'c>) -> bool {
+        value.ty().bits() <= 64 && value.known_zeros(self.module) >> (value.ty().bits() - 1) & 1 == 1
+    }
 }

@@ -14,11 +14,14 @@ pub fn run(function: Value) {
         for access in block.instructions().into_iter().filter(|i| is_plain_access(*i)) {
             let address = access.address().expect("an access has one");
             let linear = Linear::of(function.module(), address);
-            let align = linear.alignment(|_| true).min(1 << linear.constant.trailing_zeros().min(4));
+            let align =
+                linear.alignment(function.module(), |_| true).min(1 << linear.offset.constant.trailing_zeros().min(4));
             access.set_alignment(access.alignment().max(align as u32));
-            let (leader, constant) = *first.entry(linear.symbolic).or_insert((address, linear.constant));
+            let (leader, constant) =
+                *first.entry((linear.base, linear.offset.terms)).or_insert((address, linear.offset.constant));
             if leader != address {
-                let address = Builder::before(access).offset(leader, linear.constant.wrapping_sub(constant) as u64);
+                let address =
+                    Builder::before(access).offset(leader, linear.offset.constant.wrapping_sub(constant) as u64);
                 access.set_operand(access.is(Opcode::LLVMStore).into(), address);
             }
         }

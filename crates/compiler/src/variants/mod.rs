@@ -76,8 +76,13 @@ pub fn run(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit)) -
 fn unroll(unit: &Unit, lanes: u32) -> Result<()> {
     let number = |value: u32| CString::new(value.to_string()).expect("digits");
     let (size, count) = (number((1600 / lanes).clamp(60, 300)), number((32 / lanes).max(4)));
-    let options = [(c"unroll-partial-threshold", &*size), (c"unroll-max-count", &*count)];
-    llvm::with_options(&options, || unit.run_llvm(&format!("function(loop-unroll<O3;partial>,{COMBINE},simplifycfg)")))
+    let options =
+        [(c"unroll-partial-threshold", &*size), (c"unroll-max-count", &*count), (c"unroll-remainder", c"true")];
+    // The lanes' loops stay in step best as they are, if the facts don't give their length.
+    let runtime = if lanes == 1 { "runtime" } else { "no-runtime" };
+    llvm::with_options(&options, || {
+        unit.run_llvm(&format!("function(loop-unroll<O3;partial;{runtime}>,{COMBINE},simplifycfg)"))
+    })
 }
 
 /// Finds neighbouring accesses twice: while the source's promises not to overflow are intact, and again when LLVM has
@@ -85,7 +90,7 @@ fn unroll(unit: &Unit, lanes: u32) -> Result<()> {
 fn merge(unit: &Unit) -> Result<()> {
     merge_accesses::run(unit.kernel);
     unit.run_llvm(&format!(
-        "function(sroa,early-cse,{COMBINE},correlated-propagation,simplifycfg,early-cse<memssa>,{COMBINE},{HOIST},dse,adce,simplifycfg)"
+        "function(sroa,early-cse,{COMBINE},correlated-propagation,simplifycfg,early-cse<memssa>,{COMBINE},{HOIST},loop(indvars),dse,adce,simplifycfg)"
     ))?;
     merge_accesses::run(unit.kernel);
     unit.run_llvm("function(early-cse<memssa>,load-store-vectorizer,adce)")

@@ -8,7 +8,7 @@ use ferrule_format::variant::{ALIGN, Variant};
 use super::freedom::Freedom;
 use super::survey::{Access, Survey};
 
-pub const WARP: u32 = 32;
+const WARP: u32 = 32;
 const MAX_PLANS: usize = 7;
 /// Of all lanes together. More would miss the instruction cache, and take long to assemble.
 const MAX_INSTRUCTIONS: u32 = 8000;
@@ -23,9 +23,9 @@ pub struct Plan {
     pub threads: [u32; 3],
     /// The dimension in which consecutive threads are neighbours.
     pub major: usize,
-    /// Whether a thread's lanes are a row of threads apart in that dimension. Neighbouring lanes can share wide
+    /// Whether a thread's lanes are a row of threads apart, in each dimension. Neighbouring lanes can share wide
     /// accesses; where they can't, it is threads that must be neighbours.
-    pub spread: bool,
+    pub spread: [bool; 3],
     /// How many groups, neighbours in x, share a block.
     pub groups: u32,
 }
@@ -49,6 +49,11 @@ impl Plan {
     }
 }
 
+/// Whether a group of these threads can be a sub-group.
+pub fn fits_warp(threads: [u32; 3]) -> bool {
+    [8, 16, WARP].contains(&threads.iter().product())
+}
+
 fn order(major: usize) -> [usize; 3] {
     [[0, 1, 2], [1, 0, 2], [2, 0, 1]][major]
 }
@@ -56,13 +61,17 @@ fn order(major: usize) -> [usize; 3] {
 impl fmt::Display for Plan {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ([x, y, z], [a, b, c]) = (self.items, self.threads);
-        let apart = if self.spread { " spread" } else { "" };
+        let apart = match self.spread {
+            [false, false, false] => "",
+            [true, false, false] => " spread",
+            _ => " spread across",
+        };
         write!(formatter, "{x}x{y}x{z}{apart} work-items to each of {a}x{b}x{c} threads")?;
         if self.groups > 1 { write!(formatter, ", {} groups to a block", self.groups) } else { Ok(()) }
     }
 }
 
-/// At least one, with the likeliest first.
+/// At least one.
 pub fn candidates(survey: &Survey, variant: &Variant, freedom: Freedom) -> Vec<Plan> {
     let extents = [0, 1, 2].map(|axis| variant.facts.extent(axis).bound());
     let items = extents.iter().fold(1u32, |items, &extent| items.saturating_mul(extent));
@@ -83,6 +92,8 @@ pub fn candidates(survey: &Survey, variant: &Variant, freedom: Freedom) -> Vec<P
             distinct.push(plan);
         }
     }
+    // That with one lane is the quickest to make, and the others wait for it to tell how many they are.
+    distinct.sort_by_key(|plan| plan.lanes() > 1);
     distinct
 }
 
@@ -152,7 +163,7 @@ impl Planner<'_> {
         }
         add(run.max(if packed { 2 } else { 4 }), &[], !packed);
         if packed {
-            add(if run > 2 { run / 2 } else { 4 }, &[], false);
+            add((run / 2).max(2), &[], false);
             add(4, &[], true);
         } else {
             add(if run > 4 { run / 2 } else { 2 }, &[], true);
@@ -193,18 +204,25 @@ impl Planner<'_> {
             // The application's shape may well be tuned to its accesses.
             threads = self.local;
         }
-        Plan { items, threads, major, spread: spread && items[major] > 1, groups: 1 }
+        Plan {
+            items,
+            threads,
+            major,
+            spread: [0, 1, 2].map(|axis| spread && axis == major && items[axis] > 1),
+            groups: 1,
+        }
     }
 
     fn within_groups(&self, shareable: bool) -> Vec<Plan> {
         let size: u32 = self.local.iter().product();
-        // One warp for a group is best where it can be had: its barriers cost nothing, and groups can share a block.
-        let counts = [size / WARP, size / WARP / 2, 4, 2].into_iter();
-        let counts =
-            counts.filter(|&lanes| (2..=self.most_lanes.min(16)).contains(&lanes) && size.is_multiple_of(lanes * WARP));
+        let flat = self.local[0] == size;
+        // A group is best within one warp: its barriers then cost nothing, and groups can share a block.
+        let counts = if flat { [size / WARP, size / WARP / 2, 4, 2] } else { [size / 16, size / WARP, 4, 2] };
+        let counts = counts.into_iter().filter(|&lanes| (2..=self.most_lanes.min(16)).contains(&lanes));
         let mut plans = Vec::new();
-        for lanes in counts {
-            for (first, spread) in [(0, false), (0, true), (1, false)] {
+        for lanes in counts.filter(|&lanes| size.is_multiple_of(lanes * WARP) || shareable && size == 16 * lanes) {
+            // A thread's rows are spread, since a power of two of rows apart is the same bank of local memory.
+            for (first, spread) in [(1, [false, true, true]), (0, [flat, true, true])] {
                 let mut items = [1; 3];
                 for axis in [first, 1 - first, 2].into_iter().cycle().take(12) {
                     let fits =
@@ -214,15 +232,16 @@ impl Planner<'_> {
                 plans.push(self.group_plan(items, spread, shareable));
             }
         }
-        plans.push(self.group_plan([1; 3], false, shareable));
+        plans.push(self.group_plan([1; 3], [false; 3], shareable));
         plans
     }
 
-    fn group_plan(&self, items: [u32; 3], spread: bool, shareable: bool) -> Plan {
+    fn group_plan(&self, items: [u32; 3], spread: [bool; 3], shareable: bool) -> Plan {
         let threads = [0, 1, 2].map(|axis| self.local[axis] / items[axis]);
-        let room = (MAX_LOCAL_BYTES / self.survey.local_bytes.max(1)).clamp(1, 4) as u32;
-        let shares = shareable && threads.iter().product::<u32>() == WARP;
-        let groups = if shares { room.min(self.extents[0] / self.local[0]).max(1) } else { 1 };
-        Plan { items, threads, major: 0, spread: spread && items[0] > 1, groups }
+        let room = (MAX_LOCAL_BYTES / self.survey.local_bytes.max(1))
+            .clamp(1, (128 / threads.iter().product::<u32>()).max(1).into());
+        let groups =
+            if shareable && fits_warp(threads) { (room as u32).min(self.extents[0] / self.local[0]).max(1) } else { 1 };
+        Plan { items, threads, major: 0, spread: [0, 1, 2].map(|axis| spread[axis] && items[axis] > 1), groups }
     }
 }

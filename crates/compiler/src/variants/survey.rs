@@ -4,12 +4,11 @@ use std::collections::HashMap;
 
 use super::LANE;
 use super::dependence::Dependence;
-use super::linear::Linear;
+use super::linear::{Linear, Term};
 use super::merge_accesses::is_plain_access;
 use crate::analysis::Graph;
 use crate::ir::{Opcode, Value, space};
 use crate::passes::lower_local_variables;
-use crate::passes::primitives::dimension;
 
 /// With more private memory than this, lanes would only push each other's out of the cache.
 const MAX_PRIVATE: u64 = 64;
@@ -50,13 +49,14 @@ impl Survey {
 
         let accesses = all.iter().map(|&access| {
             let linear = Linear::of(module, access.address().expect("an access has one"));
-            let is_lane = |value: Value, axis| value.is_call_of(LANE) && dimension(value) == axis;
+            let varies = |value, axis: usize| dependence.axes(value) >> axis & 1 == 1;
             let stride = |axis: usize| {
-                let varies = |value| dependence.axes(value) >> axis & 1 == 1;
-                let mut terms = linear.symbolic.terms.iter().filter(|(term, _)| varies(term.value));
-                let stride = terms
-                    .try_fold(0i64, |sum, (term, scale)| is_lane(term.value, axis).then(|| sum.wrapping_add(*scale)));
-                stride.filter(|_| !varies(linear.symbolic.base)).map(i64::unsigned_abs)
+                let mut terms = linear.offset.terms.iter().filter(|(term, _)| term.any(&|value| varies(value, axis)));
+                let stride = terms.try_fold(0i64, |sum, (term, factor)| {
+                    matches!(term, Term::Value { value, .. } if value.is_call_of(LANE))
+                        .then(|| sum.wrapping_add(*factor))
+                });
+                stride.filter(|_| !varies(linear.base, axis)).map(i64::unsigned_abs)
             };
             let writes = access.is(Opcode::LLVMStore);
             Access {
@@ -64,7 +64,8 @@ impl Survey {
                 size: module.stored_size_of(if writes { access.operand(0).ty() } else { access.ty() }),
                 in_loop: graph.loops(graph.number(access.block())).next().is_some(),
                 strides: [0, 1, 2].map(stride),
-                aligned: [0, 1, 2].map(|axis| linear.alignment(|term| dependence.axes(term) >> axis & 1 == 0) == 16),
+                aligned: [0, 1, 2]
+                    .map(|axis| linear.alignment(module, |term| !term.any(&|value| varies(value, axis))) == 16),
                 siblings: counts[&kind(access)],
             }
         });

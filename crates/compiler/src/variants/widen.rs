@@ -192,19 +192,15 @@ impl<'c> Widener<'_, 'c> {
                 self.copy_terminator(&builder, &mut known, block, lanes[0], &targets);
             }
             Some((Parting::Unlikely, condition)) => {
-                let owners = self.owners(condition, &lanes);
-                let votes: Vec<_> =
-                    owners.into_iter().map(|lane| self.get(&builder, &mut known, condition, lane)).collect();
-                let all = votes.iter().fold(builder.context().bool(true), |all, &vote| builder.and(vote, all));
-                let not_all = self.function.append_block();
-                builder.branch(all, self.in_step(graph.successors[block][0]), not_all);
-                builder.move_to_end(not_all);
-                let any = votes.iter().fold(builder.context().bool(false), |any, &vote| builder.or(vote, any));
-                builder.branch(any, self.restart(), self.in_step(graph.successors[block][1]));
+                self.go_on_if_agreed(&builder, &mut known, block, condition);
+                builder.jump(self.restart());
             }
-            Some((Parting::Region { blocks, join }, condition)) => {
+            Some((Parting::Region { blocks, join, hopeful }, condition)) => {
                 // The first lane's run of a loop must not change what the others decide by.
                 lanes.iter().for_each(|&lane| _ = self.get(&builder, &mut known, condition, lane));
+                if *hopeful {
+                    self.go_on_if_agreed(&builder, &mut known, block, condition);
+                }
                 for lane in lanes {
                     let next = self.function.append_block();
                     let copies = self.write_alone(blocks, lane, next);
@@ -215,6 +211,19 @@ impl<'c> Widener<'_, 'c> {
                 }
                 builder.jump(self.in_step(*join));
             }
+        }
+    }
+
+    /// Takes a block's branch in step if all lanes agree on it, and leaves the builder where they don't.
+    fn go_on_if_agreed(&mut self, builder: &Builder<'c>, known: &mut Known<'c>, block: usize, condition: Value<'c>) {
+        let owners = self.owners(condition, &self.lanes());
+        let votes: Vec<_> = owners.into_iter().map(|lane| self.get(builder, known, condition, lane)).collect();
+        for (side, &next) in self.graph.successors[block].iter().enumerate() {
+            let takes = votes.iter().map(|&vote| if side == 0 { vote } else { builder.not(vote) });
+            let all = takes.reduce(|all, vote| builder.and(all, vote)).expect("there is a lane");
+            let otherwise = self.function.append_block();
+            builder.branch(all, self.in_step(next), otherwise);
+            builder.move_to_end(otherwise);
         }
     }
 
