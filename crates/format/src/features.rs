@@ -14,7 +14,6 @@ const V1: [u32; 3] = [1, 0, 0];
 const EXTENSIONS: &[Extension] = &[
     ("cl_ext_float_atomics", V1),
     ("cl_intel_required_subgroup_size", V1),
-    ("cl_intel_subgroups", V1),
     ("cl_khr_byte_addressable_store", V1),
     ("cl_khr_expect_assume", V1),
     ("cl_khr_extended_bit_ops", V1),
@@ -39,9 +38,16 @@ const EXTENSIONS: &[Extension] = &[
     ("cl_khr_subgroup_rotate", V1),
     ("cl_khr_subgroup_shuffle", V1),
     ("cl_khr_subgroup_shuffle_relative", V1),
+    ("cl_khr_work_group_uniform_arithmetic", V1),
 ];
 
-const CUDA_EXTENSIONS: &[Extension] = &[("cl_nv_compiler_options", V1), ("cl_nv_pragma_unroll", V1)];
+/// `cl_khr_subgroups` promises that sub-groups make progress independently, as warps do.
+const CUDA_EXTENSIONS: &[Extension] =
+    &[("cl_khr_subgroups", V1), ("cl_nv_compiler_options", V1), ("cl_nv_pragma_unroll", V1)];
+
+/// The GPU has these functions too, but does not say so: CLBlast takes any GPU that names the extension for Intel's,
+/// with sub-groups of eight.
+const CPU_EXTENSIONS: &[Extension] = &[("cl_intel_subgroups", V1)];
 
 /// The feature macros of OpenCL C 3.0.
 pub const FEATURES: &[&str] = &[
@@ -80,7 +86,7 @@ pub const FEATURES: &[&str] = &[
 pub fn extensions(family: Family) -> impl Iterator<Item = Extension> {
     let own = match family {
         Family::Cuda => CUDA_EXTENSIONS,
-        Family::Cpu => &[],
+        Family::Cpu => CPU_EXTENSIONS,
     };
     EXTENSIONS.iter().chain(own).copied()
 }
