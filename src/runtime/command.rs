@@ -225,8 +225,4 @@ impl<'a> Submission<'a> {
         self.queue.timeline.hold(ticket, [timestamp.clone() as Held]);
         Ok((ticket, timestamp))
     }
-
-    pub fn timestamp(&mut self) -> Result<(Ticket, Arc<dyn Timestamp>)> {
-        self.stamp(Edge::End)
-    }
 }

@@ -9,13 +9,13 @@ use parking_lot::Mutex;
 use super::making::{self, Loaded};
 use super::race::Race;
 use crate::background::{self, Line};
-use crate::device::Ticket;
+use crate::device::{Edge, Ticket};
 use crate::error::Result;
 use crate::runtime::command::Submission;
 use crate::runtime::compiled::{Executable, WeakExecutable};
 
 /// Most of a launch that takes fewer nanoseconds is not the kernel's.
-const SHORT: f64 = 10e3;
+const SHORT: f64 = 7e3;
 /// The nanoseconds that a case must have taken in all, to be worth compiling for.
 const HOT: f64 = 2e6;
 /// A launch that takes this many is worth it even if it is the only one, for the next run.
@@ -272,9 +272,9 @@ impl Trial {
         submission: &mut Submission<'_>,
         launch: impl FnOnce(&mut Submission<'_>) -> Result<Ticket>,
     ) -> Result<Ticket> {
-        let (_, start) = submission.timestamp()?;
+        let (_, start) = submission.stamp(Edge::Start)?;
         let ticket = launch(submission)?;
-        let (after, end) = submission.timestamp()?;
+        let (after, end) = submission.stamp(Edge::End)?;
         submission.queue.timeline.watch(after, move |outcome| {
             let nanoseconds = outcome.and_then(|()| Ok(end.nanoseconds()?.saturating_sub(start.nanoseconds()?)));
             self.finish(nanoseconds.map_or(f64::INFINITY, |nanoseconds| nanoseconds as f64));

@@ -144,7 +144,9 @@ fn odd_widths_are_legalised() {
 #[test]
 fn the_benchmarks_kernels_assemble_from_source_and_spirv() {
     let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../bench/kernels")).unwrap();
-    let texts = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap());
+    // The unseen set is kept out of the compiler's development.
+    let paths = files.map(|file| file.unwrap().path()).filter(|path| !path.ends_with("unseen.cl"));
+    let texts = paths.map(|path| fs::read_to_string(path).unwrap());
     let mut count = 0;
     for text in texts.map(|text| format!("#define REAL float\n{text}")) {
         let module = Producer::Clang22O2.compile(&text, "").unwrap().into();
