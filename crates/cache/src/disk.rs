@@ -6,6 +6,7 @@
 //! The *ledger* spares writers a scan of the directory. It is a file that gets one byte appended for each block
 //! stored, so that its length is the cache's size. A sweep measures the real size and sets the ledger to it.
 
+use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
@@ -16,6 +17,7 @@ use std::time::{Duration, SystemTime};
 
 use ferrule_format::Digest;
 
+use crate::Config;
 use crate::host::background;
 
 /// What a file system spends at least on a file.
@@ -136,16 +138,7 @@ impl Disk {
     /// same entries, so they need no lock.
     fn sweep(&self) -> io::Result<()> {
         let (ledger, before) = self.ledger()?;
-        let mut files = Vec::new();
-        for file in fs::read_dir(&self.directory)? {
-            let file = file?;
-            // The directory may hold the user's own files, and ours may vanish in another process's sweep.
-            if file.file_name().to_str().is_some_and(is_entry)
-                && let Ok(metadata) = file.metadata()
-            {
-                files.push((metadata.modified()?, file.file_name(), metadata.len().div_ceil(BLOCK).max(1)));
-            }
-        }
+        let mut files = entries(&self.directory)?;
         files.sort_unstable();
         let mut used: u64 = files.iter().map(|(_, _, blocks)| blocks).sum();
         for (_, name, blocks) in files {
@@ -158,6 +151,39 @@ impl Disk {
         let added_meanwhile = ledger.metadata()?.len().saturating_sub(before.len());
         ledger.set_len(used + added_meanwhile)
     }
+}
+
+/// The last use, name and blocks of each entry.
+fn entries(directory: &Path) -> io::Result<Vec<(SystemTime, OsString, u64)>> {
+    let mut entries = Vec::new();
+    for file in fs::read_dir(directory)? {
+        let file = file?;
+        // The directory may hold the user's own files, and ours may vanish in another process's sweep.
+        if file.file_name().to_str().is_some_and(is_entry)
+            && let Ok(metadata) = file.metadata()
+        {
+            entries.push((metadata.modified()?, file.file_name(), metadata.len().div_ceil(BLOCK).max(1)));
+        }
+    }
+    Ok(entries)
+}
+
+/// How many entries are on disk, and the bytes that they count for. An error if the directory would not be used.
+pub fn usage(config: &Config) -> io::Result<(usize, u64)> {
+    let Some(directory) = config.directory.as_deref().filter(|directory| directory.exists()) else { return Ok((0, 0)) };
+    trust(&fs::metadata(directory)?, directory)?;
+    let entries = entries(directory)?;
+    Ok((entries.len(), entries.iter().map(|(_, _, blocks)| blocks * BLOCK).sum()))
+}
+
+/// Removes every entry from the disk. Programs may be using the cache meanwhile.
+pub fn clear(config: &Config) -> io::Result<()> {
+    let Some(directory) = config.directory.as_deref().filter(|directory| directory.exists()) else { return Ok(()) };
+    let names = entries(directory)?.into_iter().map(|(_, name, _)| name).chain([LEDGER.into()]);
+    names.map(|name| fs::remove_file(directory.join(name))).try_for_each(|removed| match removed {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    })
 }
 
 /// Whether a file is an entry, finished or not.

@@ -15,3 +15,4 @@ mod worker;
 
 pub use compiler::{Compiler, KernelKey};
 pub use config::Config;
+pub use disk::{clear, usage};

@@ -28,7 +28,7 @@ const DEFINITIONS: u64 = fingerprint(&[
 ]);
 
 /// FNV-1a of Rust sources, without their comments and white space.
-const fn fingerprint(mut sources: &[&[u8]]) -> u64 {
+pub const fn fingerprint(mut sources: &[&[u8]]) -> u64 {
     let mut hash = 0xcbf2_9ce4_8422_2325_u64;
     while let [source, others @ ..] = sources {
         let (mut text, mut in_comment) = (*source, false);

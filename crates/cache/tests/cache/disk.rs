@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
-use ferrule_cache::{Compiler, Config};
+use ferrule_cache::{Compiler, Config, clear, usage};
 
 use crate::support::*;
 
@@ -132,6 +132,21 @@ fn the_least_recently_used_entries_go_and_the_users_files_stay() {
         assert_eq!(build(kept), stamps[kept]);
     }
     assert!(notes.exists());
+}
+
+#[test]
+fn clearing_removes_what_usage_counts_and_nothing_else() {
+    let rig = Rig::new();
+    assert_eq!(usage(&rig.config).unwrap(), (0, 0));
+    let cached = rig.run("one");
+    rig.run(&"x".repeat(5000));
+    fs::write(rig.path("cache/notes"), "").unwrap();
+    assert_eq!(usage(&rig.config).unwrap(), (2, 3 * BLOCK));
+    clear(&rig.config).unwrap();
+    assert_eq!(fs::read_dir(rig.path("cache")).unwrap().count(), 1);
+    assert_ne!(rig.run("one"), cached);
+    set_mode(&rig.path("cache"), 0o777);
+    assert!(usage(&rig.config).unwrap_err().to_string().contains("not trusted"));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use ferrule_cache::KernelKey;
 use ferrule_format::protocol::{Action, Build, Cause, Header, Input};
+use ferrule_format::variant::{Facts, Variant};
 use ferrule_format::{CpuLevel, Target};
 use object::elf::{ELF_NOTE_GNU, NT_GNU_BUILD_ID};
 
@@ -60,7 +61,9 @@ fn every_part_of_a_kernel_key_is_in_the_key() {
     let code = compiler.kernel(&key, &|_| Ok(b"machine code".into())).unwrap();
     assert_eq!(code.image, b"machine code");
     assert_eq!(compiler.cached_kernel(&key), Some(code));
+    let variant = Variant { facts: Facts::default(), least_threads: 1, choice: 0 };
     for changed in [
+        KernelKey { variant: Some(&variant), ..key },
         KernelKey { module: &other.module, ..key },
         KernelKey { kernel: "j", ..key },
         KernelKey { target: OTHER_TARGET, ..key },
