@@ -16,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 use crate::cache::Cache;
 use crate::split::Piece;
 
-/// The macro that names each device, in the order of the index's columns.
+/// The macro that names each device.
 const DEVICES: [&str; 2] = ["FERRULE_CUDA", "FERRULE_CPU"];
 
 fn main() -> Result<()> {
@@ -30,9 +30,11 @@ fn main() -> Result<()> {
     list_sources(Path::new("cl"), &mut sources)?;
     let compiled = compile_all(&sources, &cache)?;
 
-    let mut symbols: BTreeMap<&str, [&[u8]; 2]> = BTreeMap::new();
-    for (source, devices) in &compiled {
-        for (column, pieces) in devices.iter().enumerate() {
+    let mut symbols: BTreeMap<&str, [&[u8]; 3]> = BTreeMap::new();
+    for (source, [cuda, cpu]) in &compiled {
+        // The CPU's math uses nothing but IEEE 754's operations, so a GPU that runs it gets the same bits.
+        let reproducible = if source.starts_with("cl/math") { cpu } else { cuda };
+        for (column, pieces) in [cuda, cpu, reproducible].into_iter().enumerate() {
             for (symbol, bitcode) in pieces.iter().flat_map(Piece::definitions) {
                 let slot = &mut symbols.entry(symbol).or_default()[column];
                 ensure!(slot.is_empty(), "{} defines {symbol} a second time", source.display());
@@ -78,12 +80,12 @@ fn compile_all<'a>(sources: &'a [PathBuf], cache: &Cache) -> Result<BTreeMap<&'a
 }
 
 /// Writes each symbol, and each distinct piece once.
-fn write_tables(symbols: &BTreeMap<&str, [&[u8]; 2]>, out: &Path) -> Result<()> {
+fn write_tables(symbols: &BTreeMap<&str, [&[u8]; 3]>, out: &Path) -> Result<()> {
     let (mut data, mut index) = (Vec::new(), Vec::new());
     // Many symbols share a piece: looking at its address first spares hashing it for each.
     let (mut by_address, mut by_content) = (HashMap::new(), HashMap::new());
-    for (symbol, [cuda, cpu]) in symbols {
-        for bytes in [symbol.as_bytes(), cuda, cpu] {
+    for (symbol, [cuda, cpu, reproducible]) in symbols {
+        for bytes in [symbol.as_bytes(), cuda, cpu, reproducible] {
             let offset = *by_address.entry(std::ptr::from_ref(bytes)).or_insert_with(|| {
                 *by_content.entry(bytes).or_insert_with(|| {
                     data.extend_from_slice(bytes);

@@ -19,6 +19,10 @@ pub fn compile(source: &Path, device: &str, cache: &Cache) -> Result<Vec<Piece>>
         if source.extension().is_some_and(|extension| extension == "cl") {
             command.arg("@cl/compile_flags.txt");
         }
+        // The other sources compile sooner without the declarations for images.
+        if source.starts_with("cl/image") {
+            command.args(["-Xclang", "-cl-ext=+all"]);
+        }
         command
             .args([TARGET, "-O2", "-fomit-frame-pointer", "-fno-ident", "-Icl", "-D", device, "-o", "-"])
             .args(action)

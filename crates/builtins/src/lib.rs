@@ -14,11 +14,11 @@ pub const DECLARATIONS: &str = include_str!("../cl/declarations.h");
 /// Symbols and pieces, end to end.
 static DATA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/data.bin"));
 
-/// A row for each symbol, in order: the spans in [`DATA`] of the symbol, of its piece for the GPU, and of its piece
-/// for the CPU. A span is an offset and a length, and is empty where there is no piece.
+/// A row for each symbol, in order: the spans in [`DATA`] of the symbol, and of its pieces for the GPU, for the CPU and
+/// for the GPU with reproducible floats. A span is an offset and a length, and is empty where there is no piece.
 static INDEX: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/index.bin"));
 
-type Row = [u8; 24];
+type Row = [u8; 32];
 
 fn span(row: &Row, column: usize) -> &'static [u8] {
     let (words, _) = row.as_chunks();
@@ -26,15 +26,26 @@ fn span(row: &Row, column: usize) -> &'static [u8] {
     &DATA[offset..][..length]
 }
 
-/// A bitcode module that defines the function or variable with this symbol.
-pub fn find(family: Family, name: &str) -> Option<&'static [u8]> {
+fn piece(name: &str, column: usize) -> Option<&'static [u8]> {
     let (rows, _) = INDEX.as_chunks();
     let row = &rows[rows.binary_search_by_key(&name.as_bytes(), |row| span(row, 0)).ok()?];
-    let piece = match family {
-        Family::Cuda => span(row, 1),
-        Family::Cpu => span(row, 2),
-    };
-    (!piece.is_empty()).then_some(piece)
+    Some(span(row, column)).filter(|piece| !piece.is_empty())
+}
+
+/// A bitcode module that defines the function or variable with this symbol.
+pub fn find(family: Family, name: &str) -> Option<&'static [u8]> {
+    match family {
+        Family::Cuda => piece(name, 1),
+        Family::Cpu => piece(name, 2),
+    }
+}
+
+/// The same as [`find`], but with math that makes the same operations on every device.
+pub fn reproducible(family: Family, name: &str) -> Option<&'static [u8]> {
+    match family {
+        Family::Cuda => piece(name, 3),
+        Family::Cpu => find(family, name),
+    }
 }
 
 /// The symbol of the faster form that `-cl-fast-relaxed-math` allows in place of this function, if it has one.

@@ -46,6 +46,13 @@ const WORK_GROUP: &[Case] = &[
     ("work_group_all(x < 96) != 0", |v| Some(v.all().all(|x| x < 96).into())),
 ];
 
+const WORK_GROUP_EXTENDED: &[Case] = &[
+    ("work_group_reduce_xor(x)", |v| v.all().reduce(|a, b| a ^ b)),
+    ("work_group_scan_inclusive_mul((long)x | 1)", |v| v.within(0..=v.place).map(|x| x | 1).reduce(i64::wrapping_mul)),
+    ("work_group_scan_exclusive_and(x | 0x3d)", |v| Some(v.within(0..v.place).fold(-1, |a, x| a & (x | 0x3d)))),
+    ("work_group_scan_exclusive_logical_or(x > 90) != 0", |v| Some(v.within(0..v.place).any(|x| x > 90).into())),
+];
+
 const UNIFORM: &[Case] = &[
     ("get_sub_group_size()", |v| Some(v.peers.len() as i64)),
     ("get_sub_group_local_id()", |v| Some(v.place as i64)),
@@ -134,6 +141,22 @@ const SUB_GROUP: &str = "get_max_sub_group_size()";
 fn work_groups_reduce_scan_and_broadcast() {
     let source = source(WORK_GROUP, "get_local_size(0) * get_local_size(1)", "true");
     everywhere(&source, "-cl-std=CL2.0", |d, program| check(d, program, WORK_GROUP, |_| true));
+}
+
+#[test]
+fn work_groups_multiply_and_combine_bits() {
+    let source = source(WORK_GROUP_EXTENDED, "get_local_size(0) * get_local_size(1)", "true");
+    // clang has no declarations of its own for these.
+    let declarations = "#ifdef __SPIRV__
+        __attribute__((overloadable)) int work_group_reduce_xor(int);
+        __attribute__((overloadable)) long work_group_scan_inclusive_mul(long);
+        __attribute__((overloadable)) int work_group_scan_exclusive_and(int);
+        __attribute__((overloadable)) int work_group_scan_exclusive_logical_or(int);
+    #endif\n";
+    let options = "-cl-std=CL3.0 --spirv-ext=+SPV_KHR_uniform_group_instructions";
+    everywhere_with(Producer::Clang22O0, &format!("{declarations}{source}"), options, |d, program| {
+        check(d, program, WORK_GROUP_EXTENDED, |_| true);
+    });
 }
 
 #[test]

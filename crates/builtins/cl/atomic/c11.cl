@@ -109,6 +109,22 @@
     }                                                                                                                  \
     DEFAULTS(void, atomic_flag_clear, (volatile space atomic_flag *p), (p))
 
+// clang declares the stores of halves with an atomic type for the value.
+#define HALF_STORES(space)                                                                                             \
+    INLINE void put(volatile space atomic_half *p, atomic_half *value, memory_order order, memory_scope scope) {       \
+        STORE((space ushort *)p, *(ushort *)value, order, SCOPE_##space);                                              \
+    }                                                                                                                  \
+    BUILTIN void atomic_store_explicit(volatile space atomic_half *p, atomic_half value, memory_order order,           \
+                                       memory_scope scope) {                                                           \
+        put(p, &value, order, scope);                                                                                  \
+    }                                                                                                                  \
+    BUILTIN void atomic_store_explicit(volatile space atomic_half *p, atomic_half value, memory_order order) {         \
+        put(p, &value, order, memory_scope_device);                                                                    \
+    }                                                                                                                  \
+    BUILTIN void atomic_store(volatile space atomic_half *p, atomic_half value) {                                      \
+        put(p, &value, memory_order_seq_cst, memory_scope_device);                                                     \
+    }
+
 #define WHOLE_WORD(space, T, U) ACCESSES(space, T, U) COMPARE_EXCHANGES(space, T, U)
 #define ATOMICS(space, ...)                                                                                            \
     WHOLE_WORD(space, int, uint) INTEGER(space, int, int)                                                              \
@@ -119,6 +135,6 @@
     INTEGER(space, ulong, long) INTEGER(space, long, ulong)                                                            \
     WHOLE_WORD(space, float, uint) FLOATING(space, float, uint)                                                        \
     WHOLE_WORD(space, double, ulong) FLOATING(space, double, ulong)                                                    \
-    ACCESSES(space, half, ushort) FLOATING(space, half, ushort)                                                        \
+    ACCESSES(space, half, ushort) FLOATING(space, half, ushort) HALF_STORES(space)                                     \
     FLAG(space)
 EACH_WRITABLE_SPACE(ATOMICS)
