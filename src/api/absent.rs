@@ -45,13 +45,6 @@ macro_rules! knows_no_such {
 }
 
 creates_nothing! {
-    clCreateImage(Context, _, _, _, _) => CL_INVALID_OPERATION, "images";
-    clCreateImageWithProperties(Context, _, _, _, _, _) => CL_INVALID_OPERATION, "images";
-    clCreateImage2D(Context, _, _, _, _, _, _) => CL_INVALID_OPERATION, "images";
-    clCreateImage3D(Context, _, _, _, _, _, _, _, _) => CL_INVALID_OPERATION, "images";
-    clEnqueueMapImage(Queue, _, _, _, _, _, _, _, _, _, _) => CL_INVALID_OPERATION, "images";
-    clCreateSampler(Context, _, _, _) => CL_INVALID_OPERATION, "images";
-    clCreateSamplerWithProperties(Context, _) => CL_INVALID_OPERATION, "images";
     clCreatePipe(Context, _, _, _, _) => CL_INVALID_OPERATION, "pipes";
     clCreateFromGLBuffer(Context, _, _) => CL_INVALID_CONTEXT, "OpenGL";
     clCreateFromGLRenderbuffer(Context, _, _) => CL_INVALID_CONTEXT, "OpenGL";
@@ -63,8 +56,6 @@ creates_nothing! {
     clCreateEventFromEGLSyncKHR(Context, _, _) => CL_INVALID_OPERATION, "EGL";
 }
 
-refuses!(Queue, CL_INVALID_OPERATION, "images": clEnqueueReadImage, clEnqueueWriteImage, clEnqueueFillImage,
-    clEnqueueCopyImage, clEnqueueCopyImageToBuffer, clEnqueueCopyBufferToImage);
 refuses!(Queue, CL_INVALID_OPERATION, "native kernels": clEnqueueNativeKernel);
 refuses!(Queue, CL_INVALID_CONTEXT, "OpenGL": clEnqueueAcquireGLObjects, clEnqueueReleaseGLObjects);
 refuses!(Queue, CL_INVALID_OPERATION, "EGL": clEnqueueAcquireEGLObjectsKHR, clEnqueueReleaseEGLObjectsKHR);
@@ -72,23 +63,6 @@ refuses!(Context, CL_INVALID_OPERATION, "queues on the device": clSetDefaultDevi
 refuses!(Program, CL_INVALID_OPERATION, "program-scope destructors": clSetProgramReleaseCallback);
 refuses!(Device, CL_INVALID_VALUE, "partitioning": clCreateSubDevices);
 
-knows_no_such!(CL_INVALID_MEM_OBJECT, "an image": clGetImageInfo);
 knows_no_such!(CL_INVALID_MEM_OBJECT, "a pipe": clGetPipeInfo);
-knows_no_such!(CL_INVALID_SAMPLER, "a sampler": clRetainSampler, clReleaseSampler, clGetSamplerInfo);
 knows_no_such!(CL_INVALID_GL_OBJECT, "an OpenGL object": clGetGLObjectInfo, clGetGLTextureInfo);
 knows_no_such!(CL_INVALID_OPERATION, "possible to share with OpenGL": clGetGLContextInfoKHR);
-
-#[unsafe(no_mangle)]
-pub extern "C" fn clGetSupportedImageFormats(
-    context: Handle<Context>,
-    _flags: cl_mem_flags,
-    _kind: cl_mem_object_type,
-    _room: cl_uint,
-    _formats: Unused,
-    count: Out<cl_uint>,
-) -> cl_int {
-    context.call(|_| {
-        count.set(0);
-        Ok(())
-    })
-}

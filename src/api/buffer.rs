@@ -7,6 +7,7 @@ use super::info::Info;
 use crate::error::Result;
 use crate::runtime::buffer::{Buffer, BufferProperties};
 use crate::runtime::context::Context;
+use crate::runtime::image::Image;
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clCreateBuffer(
@@ -65,15 +66,15 @@ query!(clGetMemObjectInfo, Buffer, answer);
 fn answer(buffer: &Buffer, name: cl_mem_info, out: Info) -> Result<()> {
     let host = buffer.host_address();
     match name {
-        CL_MEM_TYPE => out.value(CL_MEM_OBJECT_BUFFER),
+        CL_MEM_TYPE => out.value(super::image::object_type(buffer)),
         CL_MEM_FLAGS => out.value(buffer.flags),
-        CL_MEM_SIZE => out.value(buffer.size),
+        CL_MEM_SIZE => out.value(buffer.image.get().map_or(buffer.size, Image::declared_size)),
         CL_MEM_HOST_PTR => out.value(host.unwrap_or(0)),
         CL_MEM_MAP_COUNT => out.count(buffer.map_count()),
         CL_MEM_REFERENCE_COUNT => out.references(buffer),
         CL_MEM_CONTEXT => out.handle(&buffer.context),
         CL_MEM_ASSOCIATED_MEMOBJECT => out.handle(buffer.parent.as_ref()),
-        CL_MEM_OFFSET => out.value(buffer.offset),
+        CL_MEM_OFFSET => out.value(buffer.offset - buffer.parent.as_ref().map_or(0, |parent| parent.offset)),
         CL_MEM_USES_SVM_POINTER => out.flag(host.is_some_and(|host| buffer.context.pointers.find(host).is_some())),
         CL_MEM_PROPERTIES => out.slice(&buffer.properties.list),
         CL_MEM_DEVICE_ADDRESS_EXT => out.slice(&buffer.device_addresses()?),

@@ -207,7 +207,7 @@ fn language(device: &Device, name: cl_device_info, out: Info) -> Result<()> {
                 | with("__opencl_c_kernel_clock_scope_work_group", CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR)
                 | with("__opencl_c_kernel_clock_scope_sub_group", CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR),
         ),
-        _ => absent(device, name, out),
+        _ => super::image::limits(name, out, |out| absent(device, name, out)),
     }
 }
 

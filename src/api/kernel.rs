@@ -4,6 +4,7 @@ use std::ffi::c_char;
 
 use ferrule_format::ArgumentKind;
 use ferrule_format::features::has_feature;
+use ferrule_format::image::ImageAccess;
 use opencl_sys::*;
 
 use super::enqueue::Enqueue;
@@ -72,6 +73,23 @@ pub unsafe extern "C" fn clSetKernelArg(
         if let ArgumentKind::Local { .. } = kind {
             ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "argument {index} is local, and so takes no value");
             return kernel.set_local(index, size);
+        }
+        if let ArgumentKind::Image { .. } | ArgumentKind::Sampler = kind {
+            ensure!(
+                size == size_of::<Address>(),
+                CL_INVALID_ARG_SIZE,
+                "argument {index} takes a handle, not {size} bytes"
+            );
+            ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "the pointer to argument {index}'s handle is null");
+            // SAFETY: the caller passes a handle.
+            return unsafe {
+                match kind {
+                    ArgumentKind::Sampler => {
+                        kernel.set_sampler(index, &*value.cast::<Handle<_>>().read_unaligned().get()?)
+                    }
+                    _ => kernel.set_image(index, &*value.cast::<Handle<_>>().read_unaligned().get()?),
+                }
+            };
         }
         if value.is_null() {
             return kernel.set_pointer(index, 0);
@@ -225,12 +243,17 @@ fn answer_for_argument(kernel: &Kernel, index: cl_uint, name: cl_kernel_arg_info
     let with = |present: bool, bit: cl_kernel_arg_type_qualifier| if present { cl_bitfield::from(bit) } else { 0 };
     match name {
         CL_KERNEL_ARG_ADDRESS_QUALIFIER => out.value(match argument.kind {
-            ArgumentKind::Value { .. } => CL_KERNEL_ARG_ADDRESS_PRIVATE,
-            ArgumentKind::Global { .. } => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+            ArgumentKind::Value { .. } | ArgumentKind::Sampler => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+            ArgumentKind::Global { .. } | ArgumentKind::Image { .. } => CL_KERNEL_ARG_ADDRESS_GLOBAL,
             ArgumentKind::Constant => CL_KERNEL_ARG_ADDRESS_CONSTANT,
             ArgumentKind::Local { .. } => CL_KERNEL_ARG_ADDRESS_LOCAL,
         }),
-        CL_KERNEL_ARG_ACCESS_QUALIFIER => out.value(CL_KERNEL_ARG_ACCESS_NONE),
+        CL_KERNEL_ARG_ACCESS_QUALIFIER => out.value(match argument.kind {
+            ArgumentKind::Image { access: ImageAccess::ReadOnly, .. } => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+            ArgumentKind::Image { access: ImageAccess::WriteOnly, .. } => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+            ArgumentKind::Image { access: ImageAccess::ReadWrite, .. } => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+            _ => CL_KERNEL_ARG_ACCESS_NONE,
+        }),
         CL_KERNEL_ARG_TYPE_NAME => out.text(&argument.type_name),
         CL_KERNEL_ARG_TYPE_QUALIFIER => out.value(
             with(argument.qualifiers.constant, CL_KERNEL_ARG_TYPE_CONST)

@@ -5,6 +5,7 @@
 
 pub mod cpu;
 pub mod cuda;
+pub mod texture;
 
 mod op;
 mod pool;
@@ -39,6 +40,11 @@ pub trait Device: Send + Sync {
     fn load(&self, code: &KernelCode) -> Result<Arc<dyn Function>>;
 
     fn stream(&self) -> Result<Box<dyn Stream>>;
+
+    /// Only a GPU is asked for one.
+    fn texture(&self, _view: &texture::View) -> Result<Box<dyn texture::Texture>> {
+        bail!(CL_INVALID_OPERATION, "the device has no texture units")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -31,7 +31,7 @@ pub enum Side {
 pub struct Place {
     pub side: Side,
     pub address: usize,
-    /// The bytes from one row to the next, and from one slice to the next. The first divides the second.
+    /// The bytes from one row to the next, and from one slice to the next.
     pub pitches: [usize; 2],
 }
 

@@ -1,13 +1,14 @@
 //! Buffers and sub-buffers.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use opencl_sys::*;
 use parking_lot::Mutex;
 
 use super::context::Context;
+use super::image::Image;
 use super::mapping::Mapping;
 use super::object::{Destructors, Header, object};
 use super::storage::{Access, Contents, Storage};
@@ -15,18 +16,20 @@ use crate::error::Result;
 
 const DEVICE_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
-const HOST_MEMORY: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+pub const HOST_MEMORY: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 
 #[repr(C)]
 pub struct Buffer {
     header: Header,
+    /// Set from the start if the bytes are an image's.
+    pub image: OnceLock<Image>,
     /// Dropped before the context, so that the device's pool has the memory back when it is emptied.
     pub(super) storage: Arc<Storage>,
     pub(super) mappings: Mutex<Vec<Mapping>>,
     pub parent: Option<Arc<Buffer>>,
     pub context: Arc<Context>,
     pub flags: cl_mem_flags,
-    /// Within the parent.
+    /// Within the storage.
     pub offset: usize,
     pub size: usize,
     pub properties: BufferProperties,
@@ -96,6 +99,24 @@ impl Buffer {
 
     pub fn sub_buffer(self: &Arc<Self>, flags: cl_mem_flags, origin: usize, size: usize) -> Result<Arc<Self>> {
         ensure!(self.parent.is_none(), CL_INVALID_MEM_OBJECT, "a sub-buffer can't have sub-buffers");
+        self.check_is_plain()?;
+        let properties = BufferProperties { list: Vec::new(), ..self.properties };
+        let view = self.view(flags, origin..origin.saturating_add(size), properties)?;
+        ensure!(size != 0, CL_INVALID_BUFFER_SIZE, "the size is zero");
+        let inside = origin.checked_add(size).is_some_and(|end| end <= self.size);
+        ensure!(inside, CL_INVALID_VALUE, "{size} bytes at {origin} are outside the buffer of {} bytes", self.size);
+        let aligned = self.context.devices.iter().any(|device| origin % device.properties().alignment == 0);
+        ensure!(aligned, CL_MISALIGNED_SUB_BUFFER_OFFSET, "the origin {origin} is not aligned for any device");
+        Ok(view)
+    }
+
+    /// Another object for some of these bytes, which the caller checks. Its flags allow no more than this one's.
+    pub(super) fn view(
+        self: &Arc<Self>,
+        flags: cl_mem_flags,
+        range: Range<usize>,
+        properties: BufferProperties,
+    ) -> Result<Arc<Self>> {
         check_flags(flags, 0)?;
         let narrow = |group: cl_mem_flags, always: cl_mem_flags| match (self.flags & group, flags & group) {
             (inherited, 0) => Ok(inherited),
@@ -105,20 +126,13 @@ impl Buffer {
         };
         let flags =
             narrow(DEVICE_ACCESS, 0)? | narrow(HOST_ACCESS, CL_MEM_HOST_NO_ACCESS)? | (self.flags & HOST_MEMORY);
-        ensure!(size != 0, CL_INVALID_BUFFER_SIZE, "the size is zero");
-        let inside = origin.checked_add(size).is_some_and(|end| end <= self.size);
-        ensure!(inside, CL_INVALID_VALUE, "{size} bytes at {origin} are outside the buffer of {} bytes", self.size);
-        let aligned = self.context.devices.iter().any(|device| origin % device.properties().alignment == 0);
-        ensure!(aligned, CL_MISALIGNED_SUB_BUFFER_OFFSET, "the origin {origin} is not aligned for any device");
-        let properties = BufferProperties { list: Vec::new(), ..self.properties };
-        Ok(Self::over(
-            &self.context,
-            self.storage.clone(),
-            Some(self.clone()),
-            flags,
-            origin..origin + size,
-            properties,
-        ))
+        let (storage, range) = (self.storage.clone(), self.within_storage(range));
+        Ok(Self::over(&self.context, storage, Some(self.clone()), flags, range, properties))
+    }
+
+    pub fn check_is_plain(&self) -> Result<()> {
+        ensure!(self.image.get().is_none(), CL_INVALID_MEM_OBJECT, "the memory object is an image, not a buffer");
+        Ok(())
     }
 
     fn over(
@@ -131,6 +145,7 @@ impl Buffer {
     ) -> Arc<Self> {
         Arc::new(Self {
             header: Header::new::<Self>(),
+            image: OnceLock::new(),
             storage,
             mappings: Mutex::default(),
             parent,
@@ -197,7 +212,7 @@ impl Drop for Buffer {
 }
 
 /// Checks memory flags, among which only `host_memory` may say where the memory is.
-fn check_flags(flags: cl_mem_flags, host_memory: cl_mem_flags) -> Result<()> {
+pub fn check_flags(flags: cl_mem_flags, host_memory: cl_mem_flags) -> Result<()> {
     let unknown = flags & !(DEVICE_ACCESS | HOST_ACCESS | host_memory);
     ensure!(unknown == 0, CL_INVALID_VALUE, "the flags {unknown:#x} are not valid here");
     let exclusive = [

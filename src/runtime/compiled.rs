@@ -8,9 +8,10 @@ use ferrule_format::abi::Layout;
 use ferrule_format::binary::Binary;
 use ferrule_format::protocol::{Built, Failure};
 use ferrule_format::variant::Variant;
-use ferrule_format::{KernelCode, KernelInfo, Module};
+use ferrule_format::{KernelCode, KernelInfo, Module, image};
 use parking_lot::Mutex;
 
+use super::ndrange::SAFE_GROUP_SIZE;
 use super::platform::Device;
 use super::variants::Variants;
 use crate::background::{self, Line};
@@ -36,6 +37,14 @@ struct Slot {
     code: Retried<Arc<KernelCode>>,
     function: Retried<Arc<dyn Function>>,
     variants: Variants,
+    /// By the forms of the arguments. The usual ones have no code but this slot's.
+    specialized: Mutex<HashMap<Box<[u64]>, Option<Arc<Specialized>>>>,
+}
+
+/// A kernel for images or samplers of other forms than the usual ones.
+struct Specialized {
+    forms: Box<[u64]>,
+    slot: Slot,
 }
 
 /// A value that is made once, and tried again after a failure.
@@ -82,12 +91,13 @@ impl Compiled {
     }
 
     pub fn kernel(self: &Arc<Self>, name: &str) -> Option<Executable> {
-        self.names.get(name).map(|&index| Executable { compiled: self.clone(), index })
+        self.names.get(name).map(|&index| Executable { compiled: self.clone(), index, specialized: None })
     }
 
     /// Makes the code of every kernel now.
     pub fn generate_all(self: &Arc<Self>) -> Result<(), Failure> {
-        let all = || (0..self.kernels.len()).map(|index| Executable { compiled: self.clone(), index });
+        let all =
+            || (0..self.kernels.len()).map(|index| Executable { compiled: self.clone(), index, specialized: None });
         all().skip(1).for_each(|kernel| kernel.prepare());
         all().try_for_each(|kernel| kernel.generate().map(drop))
     }
@@ -130,20 +140,37 @@ impl Compiled {
 pub struct Executable {
     pub(super) compiled: Arc<Compiled>,
     index: usize,
+    specialized: Option<Arc<Specialized>>,
 }
 
 /// A kernel whose program may have been released.
-pub(super) struct WeakExecutable(Weak<Compiled>, usize);
+pub(super) struct WeakExecutable(Weak<Compiled>, usize, Option<Weak<Specialized>>);
 
 impl WeakExecutable {
     pub fn upgrade(&self) -> Option<Executable> {
-        self.0.upgrade().map(|compiled| Executable { compiled, index: self.1 })
+        let compiled = self.0.upgrade()?;
+        Some(Executable { compiled, index: self.1, specialized: self.2.as_ref().and_then(Weak::upgrade) })
     }
 }
 
 impl Executable {
     pub(super) fn downgrade(&self) -> WeakExecutable {
-        WeakExecutable(Arc::downgrade(&self.compiled), self.index)
+        WeakExecutable(Arc::downgrade(&self.compiled), self.index, self.specialized.as_ref().map(Arc::downgrade))
+    }
+
+    /// The same kernel for arguments of these [forms](ferrule_format::image).
+    pub(super) fn specialized(&self, forms: &[u64]) -> Self {
+        let with = |specialized| Self { compiled: self.compiled.clone(), index: self.index, specialized };
+        let mut known = self.compiled.kernels[self.index].specialized.lock();
+        if let Some(specialized) = known.get(forms) {
+            return with(specialized.clone());
+        }
+        let usual = image::usual_forms(&self.info().arguments, self.device().properties().target.family());
+        let made = || Arc::new(Specialized { forms: forms.into(), slot: Slot::default() });
+        let kernel = with(known.entry(forms.into()).or_insert(usual.ne(forms.iter().copied()).then(made)).clone());
+        drop(known);
+        kernel.prepare();
+        kernel
     }
 
     pub(super) fn variants(&self) -> &Variants {
@@ -163,14 +190,15 @@ impl Executable {
     }
 
     fn slot(&self) -> &Slot {
-        &self.compiled.kernels[self.index]
+        self.specialized.as_ref().map_or(&self.compiled.kernels[self.index], |specialized| &specialized.slot)
     }
 
     pub(super) fn key(&self) -> KernelKey<'_> {
         let properties = self.device().properties();
         let driver = properties.driver_version.as_deref();
         let (module, kernel) = (self.compiled.module(), &self.info().name);
-        KernelKey { module, kernel, target: properties.target, driver, variant: None }
+        let forms = self.specialized.as_ref().map_or(&[][..], |specialized| &specialized.forms);
+        KernelKey { module, kernel, target: properties.target, driver, forms, variant: None }
     }
 
     /// Takes the code from the cache, or has it made in the background.
@@ -213,7 +241,11 @@ impl Executable {
     }
 
     pub fn max_group_size(&self) -> Result<usize> {
-        let most = self.function()?.limits().max_group_size;
+        let mut most = self.function()?.limits().max_group_size;
+        // Images of other formats may need more of a GPU's registers.
+        if self.info().has_forms() && self.device().properties().gpu.is_some() {
+            most = self.info().required_group_size.map_or(most.min(SAFE_GROUP_SIZE), |_| most);
+        }
         Ok(self.info().required_group_size.map_or(most, |sizes| most.min(sizes.iter().product())) as usize)
     }
 

@@ -6,7 +6,7 @@ use bytemuck::bytes_of;
 use ferrule_cache::Compiler;
 use ferrule_format::protocol::{Action, Build, Input};
 
-use super::compiled::{Compiled, Retried};
+use super::compiled::{Compiled, Executable, Retried};
 use super::launch::Launch;
 use super::ndrange::NdRange;
 use super::queue::Queue;
@@ -14,7 +14,11 @@ use super::timeline::Held;
 use crate::device::Place;
 use crate::error::Result;
 
-const SOURCE: &str = concat!(include_str!("../kernels/fill.cl"), include_str!("../kernels/copy.cl"));
+const SOURCE: &str = concat!(
+    include_str!("../kernels/fill.cl"),
+    include_str!("../kernels/fill_image.cl"),
+    include_str!("../kernels/copy.cl")
+);
 const GROUP_SIZE: usize = 256;
 
 /// A device's build of them, made on first use.
@@ -56,6 +60,15 @@ fn launch(
     arguments: &[&[u8]],
     held: impl IntoIterator<Item = Held>,
 ) -> Result<Launch> {
+    let executable = kernel(queue, name)?;
+    let block = block(&executable, arguments);
+    let range = NdRange::linear(items.next_multiple_of(GROUP_SIZE), GROUP_SIZE);
+    let mut launch = Launch::new(executable, range, [GROUP_SIZE as u32, 1, 1], &block);
+    launch.held.extend(held);
+    Ok(launch)
+}
+
+pub fn kernel(queue: &Queue, name: &str) -> Result<Executable> {
     let device = queue.device();
     let compiled = device.driver_kernels.0.get_or_make(|| {
         let input = Input::Source { text: SOURCE.as_bytes().to_vec().into(), headers: Vec::new() };
@@ -65,13 +78,14 @@ fn launch(
         let built = built.map_err(|failure| error!(CL_OUT_OF_RESOURCES, "the driver's kernels don't build: {failure}"));
         built.map(|built| Compiled::new(device.clone(), built, Vec::new()))
     })?;
-    let executable = compiled.kernel(name).expect("the driver's source has this kernel");
+    Ok(compiled.kernel(name).expect("the driver's source has this kernel"))
+}
+
+/// The argument block, from the first bytes of each argument.
+pub fn block(executable: &Executable, arguments: &[&[u8]]) -> Vec<u8> {
     let mut block = vec![0; executable.layout().size];
     for (&offset, bytes) in executable.layout().offsets.iter().zip(arguments) {
         block[offset..][..bytes.len()].copy_from_slice(bytes);
     }
-    let range = NdRange::linear(items.next_multiple_of(GROUP_SIZE), GROUP_SIZE);
-    let mut launch = Launch::new(executable, range, [GROUP_SIZE as u32, 1, 1], &block);
-    launch.held.extend(held);
-    Ok(launch)
+    block
 }

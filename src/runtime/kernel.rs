@@ -2,14 +2,18 @@
 
 use std::sync::{Arc, Weak};
 
+use ferrule_format::image::ImageAccess;
 use ferrule_format::{Argument, ArgumentKind, KernelInfo};
-use opencl_sys::CL_MEM_READ_ONLY;
+use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 
 use super::buffer::Buffer;
 use super::command::Command;
 use super::compiled::Executable;
 use super::context::Context;
+use super::image::Image;
+use super::image::sampler::Sampler;
 use super::launch::{Launch, Operand};
 use super::ndrange::{GroupChoice, NdRange};
 use super::object::{Header, object};
@@ -24,6 +28,8 @@ pub struct Kernel {
     /// One for each device that the program is built for.
     executables: Vec<Executable>,
     arguments: Mutex<Arguments>,
+    /// Whether it takes images or samplers.
+    has_forms: bool,
     pub program: Arc<Program>,
 }
 
@@ -53,6 +59,8 @@ enum Binding {
     /// A buffer, which being an argument does not keep alive, and an offset in it.
     Buffer(Weak<Buffer>, usize),
     Local(usize),
+    /// Its form.
+    Sampler(u32),
 }
 
 impl Kernel {
@@ -66,7 +74,14 @@ impl Kernel {
             indirect: Vec::new(),
             group_choice: GroupChoice::default(),
         });
-        Ok(Arc::new(Self { header: Header::new::<Self>(), executables, arguments, program: program.clone() }))
+        let has_forms = executables[0].info().has_forms();
+        Ok(Arc::new(Self {
+            header: Header::new::<Self>(),
+            executables,
+            arguments,
+            has_forms,
+            program: program.clone(),
+        }))
     }
 
     pub fn duplicate(&self) -> Result<Arc<Self>> {
@@ -109,7 +124,36 @@ impl Kernel {
 
     pub fn set_buffer(&self, index: usize, buffer: &Arc<Buffer>, offset: usize) -> Result<()> {
         self.program.context.owns(&buffer.context, "buffer")?;
+        buffer.check_is_plain()?;
         self.arguments.lock().bindings[index] = Binding::Buffer(Arc::downgrade(buffer), offset);
+        Ok(())
+    }
+
+    pub fn set_image(&self, index: usize, buffer: &Arc<Buffer>) -> Result<()> {
+        let image = Image::of(buffer)?;
+        self.program.context.owns(&buffer.context, "image")?;
+        let access = match self.argument(index)?.kind {
+            ArgumentKind::Image { ty, access } if ty == image.geometry.ty => access,
+            _ => bail!(CL_INVALID_ARG_VALUE, "argument {index} takes another type of image"),
+        };
+        let forbidding = match access {
+            ImageAccess::ReadOnly => CL_MEM_WRITE_ONLY,
+            ImageAccess::WriteOnly => CL_MEM_READ_ONLY,
+            ImageAccess::ReadWrite => CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY,
+        };
+        ensure!(
+            buffer.flags & forbidding == 0,
+            CL_INVALID_ARG_VALUE,
+            "the image's flags forbid argument {index}'s use"
+        );
+        self.set_value(index, bytemuck::bytes_of(&image.descriptor()));
+        self.arguments.lock().bindings[index] = Binding::Buffer(Arc::downgrade(buffer), 0);
+        Ok(())
+    }
+
+    pub fn set_sampler(&self, index: usize, sampler: &Sampler) -> Result<()> {
+        self.program.context.owns(&sampler.context, "sampler")?;
+        self.arguments.lock().bindings[index] = Binding::Sampler(sampler.bits());
         Ok(())
     }
 
@@ -167,6 +211,9 @@ impl Kernel {
         if let Some(index) = arguments.bindings.iter().position(|binding| matches!(binding, Binding::Unset)) {
             bail!(CL_INVALID_KERNEL_ARGS, "argument {index} of {name} is not set");
         }
+        let forms = self.has_forms.then(|| arguments.forms(executable)).flatten();
+        let specialized = forms.map(|forms| executable.specialized(&forms));
+        let executable = specialized.as_ref().unwrap_or(executable);
         let local_size = range.local_size(executable, &mut arguments.group_choice)?;
         let mut launch = Launch::new(executable.clone(), range, local_size, &arguments.block);
         let mut local_memory = *local_variables as usize;
@@ -178,8 +225,10 @@ impl Kernel {
                     };
                     let aligned = buffer.offset % queue.device().properties().alignment == 0;
                     ensure!(aligned, CL_MISALIGNED_SUB_BUFFER_OFFSET, "argument {index} is misaligned for the device");
-                    let written =
-                        kind == ArgumentKind::Global { written: true } && buffer.flags & CL_MEM_READ_ONLY == 0;
+                    let written = match kind {
+                        ArgumentKind::Image { access, .. } => access != ImageAccess::ReadOnly,
+                        _ => kind == ArgumentKind::Global { written: true } && buffer.flags & CL_MEM_READ_ONLY == 0,
+                    };
                     launch.buffers.push(Operand { buffer, argument: Some((index, *offset)), written });
                 }
                 (&Binding::Local(size), ArgumentKind::Local { align }) => {
@@ -198,6 +247,21 @@ impl Kernel {
         let indirect = arguments.indirect.iter().filter_map(Weak::upgrade);
         launch.buffers.extend(indirect.map(|buffer| Operand { buffer, argument: None, written: true }));
         Ok(launch)
+    }
+}
+
+impl Arguments {
+    /// `None` if an image has been released.
+    fn forms(&self, executable: &Executable) -> Option<SmallVec<[u64; 16]>> {
+        let form = |(binding, parameter): (&Binding, &Argument)| match (binding, parameter.kind) {
+            (Binding::Buffer(buffer, _), ArgumentKind::Image { access, .. }) => {
+                let buffer = buffer.upgrade()?;
+                Some(buffer.image.get()?.form(&buffer, access, executable.device()))
+            }
+            (&Binding::Sampler(bits), _) => Some(bits.into()),
+            _ => Some(0),
+        };
+        self.bindings.iter().zip(&executable.info().arguments).map(form).collect()
     }
 }
 

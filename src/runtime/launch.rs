@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::buffer::Buffer;
 use super::command::Submission;
 use super::compiled::Executable;
+use super::image::Image;
 use super::ndrange::NdRange;
 use super::queue::Queue;
 use super::storage::Access;
@@ -67,6 +68,10 @@ impl Launch {
             if let &Some((index, offset)) = argument {
                 block[offsets[index]..][..8].copy_from_slice(&(base + offset).to_ne_bytes());
                 addresses.push((index, base..base + buffer.size));
+                for &(_, sampling) in code.textures.iter().filter(|texture| texture.0 == index) {
+                    let texture = Image::of(buffer)?.texture(queue, base, sampling)?;
+                    block[sampling.offset(executable.layout(), index)..][..8].copy_from_slice(&texture.to_ne_bytes());
+                }
             }
         }
         // Puts `local` arguments after the bytes that the code reserves, and returns their end.

@@ -16,15 +16,16 @@ use crate::error::Result;
 
 pub(super) struct Mapping {
     address: usize,
-    offset: usize,
-    size: usize,
+    /// In the buffer. The host sees the box with the same pitches.
+    shape: Shape,
+    extent: [usize; 3],
     writes: bool,
     staging: Option<Held>,
 }
 
 impl Mapping {
     fn host(&self) -> Region {
-        Region::host(Shape::linear(self.address), self.staging.clone())
+        Region::host(Shape { offset: self.address, ..self.shape }, self.staging.clone())
     }
 }
 
@@ -50,13 +51,24 @@ impl Buffer {
         size: usize,
         request: Request<'_>,
     ) -> Result<(usize, Option<Arc<Event>>)> {
-        let extent = [size, 1, 1];
-        let region = Region::buffer(queue, self, Shape::linear(offset), extent)?;
+        self.check_is_plain()?;
+        self.map_box(queue, flags, Shape::linear(offset), [size, 1, 1], request)
+    }
+
+    pub(super) fn map_box(
+        self: &Arc<Self>,
+        queue: &Arc<Queue>,
+        flags: cl_map_flags,
+        shape: Shape,
+        extent: [usize; 3],
+        request: Request<'_>,
+    ) -> Result<(usize, Option<Arc<Event>>)> {
+        let (region, size) = (Region::memory(queue, self, shape, extent)?, shape.span(extent)?.len());
         ensure!(size != 0, CL_INVALID_VALUE, "the size is zero");
         let (fetches, writes) = map_access(flags)?;
         self.check_host_access(flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)?;
-        let (address, staging) = self.host_view(self.offset + offset, size)?;
-        let mapping = Mapping { address, offset, size, writes, staging };
+        let (address, staging) = self.host_view(self.offset + shape.offset, size)?;
+        let mapping = Mapping { address, shape, extent, writes, staging };
         let command = match fetches {
             true => Command::transfer(region, mapping.host(), extent),
             false => Command::Marker,
@@ -80,8 +92,8 @@ impl Buffer {
         };
         let mapping = mappings.remove(index);
         drop(mappings);
-        let extent = [mapping.size, 1, 1];
-        let region = Region::buffer(queue, self, Shape::linear(mapping.offset), extent)?;
+        let extent = mapping.extent;
+        let region = Region::memory(queue, self, mapping.shape, extent)?;
         let command = if mapping.writes { Command::transfer(mapping.host(), region, extent) } else { Command::Marker };
         queue.enqueue(command, request)
     }

@@ -7,6 +7,7 @@ pub mod buffer;
 pub mod command;
 pub mod context;
 pub mod event;
+pub mod image;
 pub mod kernel;
 pub mod ndrange;
 pub mod object;

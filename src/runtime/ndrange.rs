@@ -8,7 +8,7 @@ use crate::error::Result;
 
 /// A group size that every kernel can have, whatever registers it needs, so that it is known good before the kernel is
 /// compiled.
-const SAFE_GROUP_SIZE: u32 = 256;
+pub(super) const SAFE_GROUP_SIZE: u32 = 256;
 
 /// Unused dimensions have sizes of one and offsets of zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

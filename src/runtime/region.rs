@@ -86,6 +86,12 @@ enum Memory {
 
 impl Region {
     pub fn buffer(queue: &Queue, buffer: &Arc<Buffer>, shape: Shape, extent: [usize; 3]) -> Result<Self> {
+        buffer.check_is_plain()?;
+        Self::memory(queue, buffer, shape, extent)
+    }
+
+    /// A box in a buffer or an image.
+    pub(super) fn memory(queue: &Queue, buffer: &Arc<Buffer>, shape: Shape, extent: [usize; 3]) -> Result<Self> {
         queue.context.owns(&buffer.context, "buffer")?;
         let (span, size) = (shape.span(extent)?, buffer.size);
         ensure!(span.end <= size, CL_INVALID_VALUE, "bytes {span:?} are outside the buffer of {size} bytes");

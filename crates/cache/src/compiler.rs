@@ -36,6 +36,8 @@ pub struct KernelKey<'a> {
     pub target: Target,
     /// Identifies whatever assembles the back end's output. `None` if that is kept as it is.
     pub driver: Option<&'a str>,
+    /// The [forms](ferrule_format::image) of the kernel's arguments, or none for the usual ones.
+    pub forms: &'a [u64],
     /// `None` for the generic code.
     pub variant: Option<&'a Variant>,
 }
@@ -43,10 +45,24 @@ pub struct KernelKey<'a> {
 /// What an entry answers. With the build of the compiler, its digest is the entry's key.
 #[derive(Serialize)]
 enum Question<'a> {
-    Build { request: Digest },
-    BuildWithIncludes { request: Digest, files: &'a [(OsString, Option<Digest>)] },
-    Kernel { module: Digest, kernel: &'a str, target: Target, driver: Option<&'a str>, variant: Option<&'a Variant> },
-    Verdicts { kernel: Digest },
+    Build {
+        request: Digest,
+    },
+    BuildWithIncludes {
+        request: Digest,
+        files: &'a [(OsString, Option<Digest>)],
+    },
+    Kernel {
+        module: Digest,
+        kernel: &'a str,
+        target: Target,
+        driver: Option<&'a str>,
+        forms: &'a [u64],
+        variant: Option<&'a Variant>,
+    },
+    Verdicts {
+        kernel: Digest,
+    },
 }
 
 impl Question<'_> {
@@ -56,8 +72,8 @@ impl Question<'_> {
 }
 
 impl<'a> From<&KernelKey<'a>> for Question<'a> {
-    fn from(&KernelKey { module, kernel, target, driver, variant }: &KernelKey<'a>) -> Self {
-        Self::Kernel { module: module.digest, kernel, target, driver, variant }
+    fn from(&KernelKey { module, kernel, target, driver, forms, variant }: &KernelKey<'a>) -> Self {
+        Self::Kernel { module: module.digest, kernel, target, driver, forms, variant }
     }
 }
 

@@ -20,6 +20,7 @@ const SETTLE: &[Pass] = &[
     choose_precision::run,
     link_builtins::run,
     inline::run,
+    lower_images::expand,
     lower_printf::run,
     copy_structures::run,
     fold_constant_space::run,
@@ -39,6 +40,7 @@ pub fn generate(
     program: &Module,
     kernel: &str,
     target: Target,
+    forms: &[u64],
     variant: Option<&Variant>,
     observe: &mut dyn FnMut(&Unit),
 ) -> Result<KernelCode> {
@@ -47,6 +49,7 @@ pub fn generate(
     let _alone = ALONE.lock();
 
     let mut unit = open(program, kernel, target)?;
+    lower_images::bind(&mut unit, forms)?;
     unit.run(SETTLE, observe)?;
     match variant {
         Some(variant) => variants::run(&mut unit, variant, observe)?,

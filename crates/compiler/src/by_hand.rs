@@ -48,7 +48,7 @@ pub fn run(arguments: &[OsString]) -> Result<(), Box<dyn Error>> {
         let (name, variant) =
             (&info.name, launch.as_ref().map(|text| parse_variant(text, info).ok_or(USAGE)).transpose()?);
         let mut pass = 0;
-        let code = back::generate(program.module()?, name, target, variant.as_ref(), &mut |unit| {
+        let code = back::generate(program.module()?, name, target, &[], variant.as_ref(), &mut |unit| {
             pass += 1;
             if dump {
                 eprintln!("; ---- {name}, after pass {pass}\n{}", unit.module());
@@ -94,6 +94,7 @@ pub fn parse_variant(text: &str, kernel: &KernelInfo) -> Option<Variant> {
     let arguments = kernel.arguments.iter().zip(values).map(|(argument, value)| match argument.kind {
         ArgumentKind::Global { .. } | ArgumentKind::Constant => Fact::Pointer { aligned: true, distinct: true },
         ArgumentKind::Local { .. } => value.map_or(Fact::Unknown, Fact::LocalSize),
+        ArgumentKind::Image { .. } | ArgumentKind::Sampler => Fact::Unknown,
         ArgumentKind::Value { .. } => value.map_or(Fact::Unknown, |value| Fact::Value(value.into())),
     });
     let (work_dim, global_size) = (global.split(',').count() as u32, global_size.map(Extent::Exactly));

@@ -77,6 +77,7 @@ impl Program {
     }
 
     fn generate(&self, request: &Generate) -> Result<KernelCode> {
-        back::generate(self.module()?, &request.kernel, request.target, request.variant.as_ref(), &mut |_| {})
+        let Generate { kernel, target, forms, variant, .. } = request;
+        back::generate(self.module()?, kernel, *target, forms, variant.as_ref(), &mut |_| {})
     }
 }

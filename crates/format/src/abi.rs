@@ -6,6 +6,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::image::Descriptor;
 use crate::{Argument, ArgumentKind};
 
 /// The most bytes of arguments that a kernel can take: `CL_DEVICE_MAX_PARAMETER_SIZE`.
@@ -80,7 +81,8 @@ impl ArgumentKind {
         match self {
             Self::Value { size, align } => (size as usize, align as usize),
             Self::Global { .. } | Self::Constant => (8, 8),
-            Self::Local { .. } => (4, 4),
+            Self::Local { .. } | Self::Sampler => (4, 4),
+            Self::Image { .. } => (size_of::<Descriptor>(), align_of::<Descriptor>()),
         }
     }
 }

@@ -6,6 +6,7 @@ pub mod abi;
 pub mod binary;
 pub mod cpu;
 pub mod features;
+pub mod image;
 pub mod printf;
 pub mod protocol;
 pub mod spirv;

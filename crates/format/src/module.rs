@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::image::{ImageAccess, ImageType, Sampling};
 use crate::variant::{Leeway, Mapping};
 use crate::{Digest, printf};
 
@@ -56,6 +57,15 @@ pub struct KernelInfo {
     pub local_variables: u32,
 }
 
+impl KernelInfo {
+    /// Whether it takes images or samplers, for whose [forms](crate::image) it is compiled.
+    pub fn has_forms(&self) -> bool {
+        self.arguments
+            .iter()
+            .any(|argument| matches!(argument.kind, ArgumentKind::Image { .. } | ArgumentKind::Sampler))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Argument {
     pub kind: ArgumentKind,
@@ -82,6 +92,11 @@ pub enum ArgumentKind {
     Local {
         align: u32,
     },
+    Image {
+        ty: ImageType,
+        access: ImageAccess,
+    },
+    Sampler,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,6 +122,8 @@ pub struct KernelCode {
     pub sub_group_size: u32,
     /// Present if the kernel can call `printf`.
     pub printf: Option<printf::Formats>,
+    /// The textures that the kernel reads, each with the index of its image argument.
+    pub textures: Vec<(usize, Sampling)>,
     /// Present in generic code that can have variants.
     pub leeway: Option<Leeway>,
     /// Present in a variant.

@@ -92,6 +92,8 @@ pub struct Generate {
     pub bitcode: Option<ByteBuf>,
     pub kernel: String,
     pub target: Target,
+    /// The [forms](crate::image) of the kernel's arguments, or none for the usual ones.
+    pub forms: Vec<u64>,
     /// `None` for the generic code.
     pub variant: Option<Variant>,
 }

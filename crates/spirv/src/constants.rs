@@ -23,6 +23,7 @@ impl<'c> Reader<'_, 'c> {
                 self.context.int(scalar_bits(ty)).constant(bits).constant_bitcast(ty)
             }
             Op::ConstantComposite | Op::SpecConstantComposite => self.constant_composite(inst)?,
+            Op::ConstantSampler => self.constant_sampler(inst)?,
             Op::ConstantNull => self.result(inst, Class::Data)?.zero(),
             Op::Undef => self.result(inst, Class::Data)?.undefined(),
             Op::SpecConstantOp => self.fold(inst)?,

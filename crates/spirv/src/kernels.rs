@@ -7,7 +7,7 @@ use spirv::{Decoration, ExecutionMode, FunctionParameterAttribute as Attribute, 
 use crate::annotations::check_symbol;
 use crate::builtin::{Sign, type_name};
 use crate::error::Result;
-use crate::families::CONTRACT;
+use crate::families::{CONTRACT, ImageType};
 use crate::reader::{Id, Inst, Reader};
 use crate::types::Class;
 use crate::variables::internal_name;
@@ -24,6 +24,7 @@ struct Argument {
     name: String,
     type_name: String,
     qualifiers: String,
+    access: &'static str,
 }
 
 impl<'a, 'c> Reader<'a, 'c> {
@@ -152,10 +153,24 @@ impl<'a, 'c> Reader<'a, 'c> {
         let (ty, id) = (parameter.word(0)?, parameter.word(1)?);
         let has = |attribute| self.annotations.has_attribute(id, attribute);
         let name = self.annotations.name(id);
+        let unqualified = |space, type_name, access| Argument {
+            space,
+            name: name.clone(),
+            type_name,
+            qualifiers: String::new(),
+            access,
+        };
         let by_value = |ty| {
             let sign = if has(Attribute::Zext) { Sign::Unsigned } else { Sign::Signed };
-            Ok(Argument { space: 0, name: name.clone(), type_name: self.spell(ty, sign)?, qualifiers: String::new() })
+            Ok(unqualified(0, self.spell(ty, sign)?, "none"))
         };
+        let declaration = self.type_info(ty)?.declaration;
+        match declaration.op {
+            Op::TypeImage => return ImageType::of(&declaration).map(|ty| unqualified(1, ty.name(), ty.qualifier())),
+            Op::TypeSampler => return Ok(unqualified(0, "sampler_t".to_owned(), "none")),
+            Op::TypeSampledImage => fail!("a kernel cannot take a sampled image"),
+            _ => {}
+        }
         let llvm = self.ty(ty)?;
         if Class::Numbers.contains(llvm) || llvm.is_aggregate() {
             return by_value(ty);
@@ -176,7 +191,7 @@ impl<'a, 'c> Reader<'a, 'c> {
         ];
         let qualifiers: Vec<_> = qualifiers.into_iter().filter_map(|(word, present)| present.then_some(word)).collect();
         let type_name = self.spell(pointer.pointee_id, Sign::Signed)? + "*";
-        Ok(Argument { space, name, type_name, qualifiers: qualifiers.join(" ") })
+        Ok(Argument { space, name, type_name, qualifiers: qualifiers.join(" "), access: "none" })
     }
 
     /// How OpenCL C would spell the type, as far as SPIR-V remembers.
@@ -196,18 +211,20 @@ impl<'a, 'c> Reader<'a, 'c> {
         let spaces: Vec<_> = arguments.iter().map(|argument| context.i32(argument.space)).collect();
         kernel.set_metadata("kernel_arg_addr_space", Some(context.node(&spaces)));
 
-        let describe = |name: &str, hint: &str, own: fn(&Argument) -> &str| {
-            let hinted = hints.get(&*format!("{hint}.{}", kernel.name())).map(|list| split_list(list));
+        let describe = |name: &str, takes_hints: bool, own: fn(&Argument) -> &str| {
+            let hinted = hints.get(&*format!("{name}.{}", kernel.name())).filter(|_| takes_hints);
+            let hinted = hinted.map(|list| split_list(list));
             let hinted = hinted.filter(|list| list.len() == arguments.len());
             let texts = hinted.unwrap_or_else(|| arguments.iter().map(own).collect());
             let strings: Vec<_> = texts.into_iter().map(|text| context.string(text)).collect();
             kernel.set_metadata(name, Some(context.node(&strings)));
         };
-        describe("kernel_arg_access_qual", "kernel_arg_access_qual", |_| "none");
-        describe("kernel_arg_type", "kernel_arg_type", |argument| &argument.type_name);
-        describe("kernel_arg_base_type", "kernel_arg_type", |argument| &argument.type_name);
-        describe("kernel_arg_type_qual", "kernel_arg_type_qual", |argument| &argument.qualifiers);
-        describe("kernel_arg_name", "kernel_arg_name", |argument| &argument.name);
+        // The first two decide what kind an argument is, so they must agree with its type.
+        describe("kernel_arg_access_qual", false, |argument| argument.access);
+        describe("kernel_arg_base_type", false, |argument| &argument.type_name);
+        describe("kernel_arg_type", true, |argument| &argument.type_name);
+        describe("kernel_arg_type_qual", true, |argument| &argument.qualifiers);
+        describe("kernel_arg_name", true, |argument| &argument.name);
     }
 }
 

@@ -13,9 +13,7 @@ pub fn check_support(module: &Outline) -> Result<()> {
     let [major, minor] = module.version;
     ensure!(outline::VERSIONS.contains(&module.version), "SPIR-V {major}.{minor} is not supported");
     if let Some(&capability) = module.capabilities.iter().find(|&&capability| !outline::knows_capability(capability)) {
-        let name = outline::capability_name(capability);
-        let for_images = ["Image", "Sampl"].iter().any(|part| name.contains(part));
-        fail!("the capability {name} is not supported{}", if for_images { ": the device has no images" } else { "" });
+        fail!("the capability {} is not supported", outline::capability_name(capability));
     }
     Ok(())
 }

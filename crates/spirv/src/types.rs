@@ -6,6 +6,7 @@ use ferrule_ir::{Type, TypeKind, space};
 use spirv::{Decoration, Op, StorageClass};
 
 use crate::error::{Error, Result};
+use crate::families::ImageType;
 use crate::reader::{Id, Inst, Reader};
 
 /// How deep arrays and structures may nest. LLVM recurses over types; the specification asks for 255.
@@ -209,6 +210,9 @@ impl<'a, 'c> Reader<'a, 'c> {
                 }
             }
             Op::TypePointer | Op::TypeForwardPointer => context.pointer(address_space(inst.word(1)?)?),
+            Op::TypeImage => ImageType::of(inst).map(|_| context.pointer(space::GLOBAL))?,
+            Op::TypeSampler => self.sampler_type(),
+            Op::TypeSampledImage => self.sampled_image_type(),
             Op::TypeEvent => context.pointer(space::GENERIC),
             Op::TypeFunction => {
                 let parameters = inst.rest(2).iter().map(|&id| self.data_type(id)).collect::<Result<Vec<_>>>()?;

@@ -174,7 +174,8 @@ impl Channel {
             CopyEnd { memory_type: MEMORY_TYPE_UNIFIED, address, pitch, height, ..CopyEnd::default() }
         };
         let fits = |place: Place| {
-            place.pitches[0] <= i32::MAX as usize && (slices == 1 || end(place).height <= i32::MAX as usize)
+            let [pitch, slice] = place.pitches;
+            pitch <= i32::MAX as usize && (slices == 1 || slice % pitch == 0 && slice / pitch <= i32::MAX as usize)
         };
         // SAFETY: as the caller promises.
         unsafe {

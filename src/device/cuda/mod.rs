@@ -13,6 +13,7 @@ mod properties;
 mod session;
 mod staging;
 mod stream;
+mod texture;
 mod timer;
 
 use std::ffi::c_int;
@@ -22,6 +23,7 @@ use ferrule_format::KernelCode;
 
 use self::driver::{Failed, Status};
 use self::session::Session;
+use super::texture::{Texture, View};
 use super::{Allocation, Device, Function, MemoryKind, Properties, Stream};
 use crate::background;
 use crate::error::Result;
@@ -102,6 +104,10 @@ impl Device for &'static Gpu {
 
     fn load(&self, code: &KernelCode) -> Result<Arc<dyn Function>> {
         Ok(Arc::new(function::Loaded::new(self.session()?, code)?))
+    }
+
+    fn texture(&self, view: &View) -> Result<Box<dyn Texture>> {
+        Ok(Box::new(texture::Object::new(self.session()?, view)?))
     }
 
     fn stream(&self) -> Result<Box<dyn Stream>> {

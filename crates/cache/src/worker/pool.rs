@@ -81,7 +81,14 @@ impl Pool {
         let request = |with_module: bool| {
             let bitcode = with_module.then(|| ByteBuf::from(key.module.bitcode.clone()));
             let (kernel, variant) = (key.kernel.into(), key.variant.cloned());
-            Request::Generate(Generate { module, bitcode, kernel, target: key.target, variant })
+            Request::Generate(Generate {
+                module,
+                bitcode,
+                kernel,
+                target: key.target,
+                forms: key.forms.into(),
+                variant,
+            })
         };
         self.with_worker(Some(module), |worker| {
             let mut reply = worker.connection.ask(&request(!worker.modules.contains(&module)))?;

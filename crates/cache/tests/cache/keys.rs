@@ -69,6 +69,7 @@ fn every_part_of_a_kernel_key_is_in_the_key() {
         KernelKey { target: OTHER_TARGET, ..key },
         KernelKey { driver: Some("581"), ..key },
         KernelKey { driver: None, ..key },
+        KernelKey { forms: &[1], ..key },
     ] {
         assert_eq!(compiler.cached_kernel(&changed), None, "{changed:?}");
     }

@@ -70,7 +70,7 @@ pub fn request(script: &str) -> Build {
 }
 
 pub fn kernel<'a>(module: &'a Module, kernel: &'a str) -> KernelKey<'a> {
-    KernelKey { module, kernel, target: TARGET, driver: None, variant: None }
+    KernelKey { module, kernel, target: TARGET, driver: None, forms: &[], variant: None }
 }
 
 pub fn stamp(compiler: &Compiler, script: &str) -> String {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use ferrule_format::abi::MAX_ALIGN;
+use ferrule_format::image::{ImageAccess, ImageType};
 use ferrule_format::{Argument, ArgumentKind, KernelInfo, Qualifiers};
 
 use super::reach;
@@ -34,11 +35,12 @@ pub fn describe<'c>(kernel: Value<'c>, locals: Vec<Value<'c>>) -> Result<KernelI
     let list = |name| kernel.metadata(name).map(Value::node_operands).unwrap_or_default();
     let numbers = |name| list(name).iter().filter_map(|value| value.as_u64()).map(|n| n as u32).collect::<Vec<_>>();
     let [names, types, qualifiers] = ["kernel_arg_name", "kernel_arg_type", "kernel_arg_type_qual"].map(list);
+    let [base_types, accesses] = ["kernel_arg_base_type", "kernel_arg_access_qual"].map(list);
     let argument = |index: u32| {
         let text = |list: &[Value]| list.get(index as usize).map(|value| value.string()).unwrap_or_default();
         let (qualifiers, type_name) = (text(&qualifiers), text(&types));
         let [constant, restrict, volatile] = ["const", "restrict", "volatile"].map(|word| qualifiers.contains(word));
-        let kind = kind(kernel, index, &type_name)?;
+        let kind = kind(kernel, index, &text(&base_types), &text(&accesses))?;
         Ok(Argument { kind, name: text(&names), type_name, qualifiers: Qualifiers { constant, restrict, volatile } })
     };
 
@@ -61,7 +63,7 @@ pub fn describe<'c>(kernel: Value<'c>, locals: Vec<Value<'c>>) -> Result<KernelI
     })
 }
 
-fn kind(kernel: Value, index: u32, type_name: &str) -> Result<ArgumentKind> {
+fn kind(kernel: Value, index: u32, base_type: &str, access: &str) -> Result<ArgumentKind> {
     let (module, ty, place) = (kernel.module(), kernel.parameter(index).ty(), Place::Parameter(index));
     let declared_align = kernel.attribute(place, "align").map(|align| align.number().min(MAX_ALIGN as u64) as u32);
     let value = |ty| ArgumentKind::Value {
@@ -71,12 +73,16 @@ fn kind(kernel: Value, index: u32, type_name: &str) -> Result<ArgumentKind> {
     if let Some(structure) = kernel.attribute(place, "byval") {
         return Ok(value(structure.ty()));
     }
+    if let (Some(space::GLOBAL), Some(ty)) = (ty.space(), ImageType::named(base_type)) {
+        let access = match access {
+            "write_only" => ImageAccess::WriteOnly,
+            "read_write" => ImageAccess::ReadWrite,
+            _ => ImageAccess::ReadOnly,
+        };
+        return Ok(ArgumentKind::Image { ty, access });
+    }
     match ty.space() {
-        _ if type_name == "sampler_t"
-            || type_name.starts_with("image") && type_name.ends_with("_t") && ty.space().is_some() =>
-        {
-            Err(rejected!("kernel '{}' takes a {type_name}, and the device has no images", kernel.name()))
-        }
+        Some(space::CONSTANT) if base_type == "sampler_t" => Ok(ArgumentKind::Sampler),
         None if ty.is_sized() => Ok(value(ty)),
         Some(space::GLOBAL) => Ok(ArgumentKind::Global { written: true }),
         Some(space::CONSTANT) => Ok(ArgumentKind::Constant),

@@ -13,9 +13,11 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     for call in unit.module().calls_of(TEXTURE) {
         let builder = Builder::before(call);
         let offset = builder.resize(call.operand(0), context.int(64), false);
-        let texture = builder.load(context.int(64), builder.index(context.int(8), primitives::launch(&builder), offset));
+        let texture =
+            builder.load(context.int(64), builder.index(context.int(8), primitives::launch(&builder), offset));
         texture.mark_invariant();
-        let (result, operands) = (context.structure(&[context.float(); 4]), [texture, call.operand(1), call.operand(2)]);
+        let (result, operands) =
+            (context.structure(&[context.float(); 4]), [texture, call.operand(1), call.operand(2)]);
         let read = builder.assembly(READ, "=f,=f,=f,=f,l,f,f", false, result, &operands);
         read.mark_pure();
         call.replace((0..4).fold(call.ty().poison(), |channels, lane| {

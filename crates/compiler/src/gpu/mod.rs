@@ -3,6 +3,7 @@
 mod build_entry;
 mod emit;
 mod hide_constants;
+mod lower_textures;
 mod lower_work_items;
 mod optimize;
 mod scope_atomics;
@@ -13,6 +14,7 @@ use crate::unit::Pass;
 
 /// From one work-item's code to a CUDA kernel.
 pub const PASSES: &[Pass] = &[
+    lower_textures::run,
     lower_work_items::run,
     build_entry::run,
     widen_copies::run,

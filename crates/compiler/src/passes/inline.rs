@@ -1,6 +1,6 @@
 //! Inlines everything but recursion, and `noinline` functions that don't depend on the work-item.
 
-use super::primitives;
+use super::{lower_images, primitives};
 use crate::error::Result;
 use crate::ir::Place;
 use crate::unit::Unit;
@@ -12,7 +12,9 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         function.is_declaration() && (name.starts_with(primitives::PREFIX) || name == "printf")
     });
     for function in primitives::callers(module, &special.flat_map(|function| function.calls()).collect::<Vec<_>>()) {
-        function.remove_attribute(Place::Function, "noinline");
+        if !lower_images::is_deferred(function) {
+            function.remove_attribute(Place::Function, "noinline");
+        }
     }
     for function in module.definitions().into_iter().filter(|&function| function != unit.kernel) {
         if !function.has_attribute(Place::Function, "noinline") {

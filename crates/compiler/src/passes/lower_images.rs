@@ -24,16 +24,20 @@ pub fn is_deferred(function: Value) -> bool {
 /// `forms` has one for each argument, or none to stand for the usual ones.
 pub fn bind(unit: &mut Unit, forms: &[u64]) -> Result<()> {
     let arguments = &unit.info.arguments;
-    unit.forms = match forms.len() {
+    let forms = match forms.len() {
         0 => image::usual_forms(arguments, unit.target.family()).collect(),
         count if count == arguments.len() => forms.to_vec(),
         _ => return Err(rejected!("the forms are not of a launch of '{}'", unit.info.name)),
     };
     let layout = Layout::of(arguments);
+    // Until `expand` knows better, the kernel may read any texture.
+    let is_image = |index: usize| matches!(arguments[index].kind, ArgumentKind::Image { .. });
+    let textured = (0..forms.len()).filter(|&index| is_image(index) && image::is_textured(forms[index]));
+    unit.code.textures = textured.flat_map(|index| Sampling::ALL.map(|sampling| (index, sampling))).collect();
     for (index, parameter) in unit.kernel.parameters().into_iter().enumerate() {
         let handle = match arguments[index].kind {
-            ArgumentKind::Image { .. } => image::handle(unit.forms[index], layout.offsets[index]),
-            ArgumentKind::Sampler => unit.forms[index],
+            ArgumentKind::Image { .. } => image::handle(forms[index], layout.offsets[index]),
+            ArgumentKind::Sampler => forms[index],
             _ => continue,
         };
         let builder = Builder::before(unit.kernel.entry().start());
@@ -46,6 +50,7 @@ pub fn expand(unit: &mut Unit) -> Result<()> {
     let module = unit.module();
     let deferred: Vec<_> = module.definitions().into_iter().filter(|&function| is_deferred(function)).collect();
     if deferred.is_empty() {
+        unit.code.textures.clear();
         return Ok(());
     }
     // From the kernel downwards, since inlining a call makes the arguments of the next ones constant.
@@ -65,17 +70,12 @@ pub fn expand(unit: &mut Unit) -> Result<()> {
     for call in module.calls_of(LAUNCH) {
         call.add_attribute(Place::Result, "dereferenceable", layout.size as u64);
     }
-    let Some(texture) = module.function(TEXTURE) else { return Ok(()) };
-    for reader in texture.calls().into_iter().chain([texture]) {
-        reader.remove_attribute(Place::Function, "convergent");
-    }
-    // A kernel that chooses among its images or samplers as it runs may need any texture.
-    let offsets: Option<Vec<_>> = texture.calls().into_iter().map(|call| call.operand(0).as_u64()).collect();
-    let is_image = |index: usize| matches!(unit.info.arguments[index].kind, ArgumentKind::Image { .. });
-    let textured = (0..unit.forms.len()).filter(|&index| is_image(index) && image::is_textured(unit.forms[index]));
-    let is_used = |&(index, sampling): &(usize, Sampling)| {
-        offsets.as_ref().is_none_or(|offsets| offsets.contains(&(sampling.offset(&layout, index) as u64)))
-    };
-    unit.code.textures = textured.flat_map(|index| Sampling::ALL.map(|way| (index, way))).filter(is_used).collect();
+    let reads = module.calls_of(TEXTURE);
+    reads.iter().copied().chain(module.function(TEXTURE)).for_each(Value::mark_pure);
+    // An offset is not a constant in a kernel that chooses among its images or samplers as it runs.
+    unit.code.textures.retain(|&(index, sampling)| {
+        let offset = sampling.offset(&layout, index) as u64;
+        reads.iter().any(|read| read.operand(0).as_u64().is_none_or(|known| known == offset))
+    });
     Ok(())
 }

@@ -10,6 +10,7 @@ pub mod isolate;
 pub mod keep_multiply_add;
 pub mod link_builtins;
 pub mod lower_arguments;
+pub mod lower_images;
 pub mod lower_local_variables;
 pub mod lower_printf;
 pub mod lower_program_variables;

@@ -48,6 +48,7 @@ fn generation(module: &Module, kernel: &str, target: Target) -> Generate {
         bitcode: Some(module.bitcode.clone().into()),
         kernel: kernel.into(),
         target,
+        forms: Vec::new(),
         variant: None,
     }
 }

@@ -3,6 +3,7 @@
 use inkwell::llvm_sys::LLVMAtomicRMWBinOp;
 
 use crate::ir::{Opcode, Place, Value, space};
+use crate::passes::lower_images::TEXTURE;
 use crate::passes::pointers::sources;
 use crate::passes::primitives::{self, BARRIER, GRID_GROUP, GRID_ID, LAUNCH, LOCAL_ID, LOCAL_SIZE, OPAQUE};
 use crate::unit::Unit;
@@ -55,7 +56,7 @@ fn obstacle(instruction: Value, kernel: Value, decisive: bool) -> Option<&'stati
             let Some(callee) = instruction.callee() else { return Some("has fences or sub-group operations") };
             let name = callee.name();
             let sees_lanes = match &*name {
-                _ if name == LAUNCH || name.starts_with(OPAQUE) => false,
+                _ if name == LAUNCH || name == TEXTURE || name.starts_with(OPAQUE) => false,
                 LOCAL_ID | LOCAL_SIZE | GRID_GROUP | GRID_ID | BARRIER => {
                     return (instruction.function() != kernel).then_some("is recursive");
                 }

@@ -23,7 +23,7 @@ pub fn of(unit: &Unit) -> Option<Leeway> {
             ArgumentKind::Value { size: ..=8, .. } if parameter.ty().is_int() && steering.contains(&parameter) => {
                 Role::Steering
             }
-            ArgumentKind::Value { .. } => Role::Data,
+            ArgumentKind::Value { .. } | ArgumentKind::Image { .. } | ArgumentKind::Sampler => Role::Data,
             ArgumentKind::Global { .. } | ArgumentKind::Constant => {
                 let uses = pointers::uses(parameter);
                 traceable &= !uses.escapes;

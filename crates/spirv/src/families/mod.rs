@@ -9,6 +9,7 @@ mod conversion;
 mod extended;
 mod group;
 mod hints;
+mod image;
 mod memory;
 mod narrowing;
 mod non_uniform;
@@ -19,6 +20,7 @@ use ferrule_ir::Value;
 
 pub use self::arithmetic::CONTRACT;
 pub use self::extended::InstructionSet;
+pub use self::image::ImageType;
 use crate::error::Result;
 use crate::reader::{Inst, Reader};
 
@@ -48,6 +50,7 @@ pub const ALL: &[Family] = &[
     group::translate,
     non_uniform::translate,
     hints::translate,
+    image::translate,
 ];
 
 pub const CONSTANT: &[Family] = ALL.split_at(6).0;
