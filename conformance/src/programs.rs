@@ -20,9 +20,14 @@ pub struct Program {
 const HOST: &str = "host";
 const LANGUAGE: &str = "language";
 const SPIRV_MODE: &str = "spirv_mode";
+const APPLICATIONS: &str = "applications";
 
 const fn program(group: &'static str, name: &'static str, path: &'static str) -> Program {
     Program { name, group, kind: Kind::Cts, path, arguments: &[], costs: &[] }
+}
+
+const fn application(name: &'static str, path: &'static str) -> Program {
+    program(APPLICATIONS, name, path).of(Kind::Pytest)
 }
 
 pub static PROGRAMS: &[Program] = &[
@@ -86,6 +91,18 @@ pub static PROGRAMS: &[Program] = &[
     program(SPIRV_MODE, "atomics_spirv", "atomics/test_atomics").of(Kind::CtsSpirv).costs(&[("*", 10.0)]),
     program(SPIRV_MODE, "basic_spirv", "basic/test_basic").of(Kind::CtsSpirv).costs(&[("*", 10.0)]),
     program(SPIRV_MODE, "subgroups_spirv", "subgroups/test_subgroups").of(Kind::CtsSpirv).costs(&[("*", 30.0)]),
+    application("boost_compute", "try_boost.py").costs(&[("*", 30.0)]),
+    application("clblast", "try_clblast.py").costs(&[("*", 3.0)]),
+    application("clesperanto", "try_clesperanto.py"),
+    application("dpctl", "dpctl.tests").with(&["--pyargs"]).costs(&[("*", 0.05)]),
+    application("dpnp", "try_dpnp.py"),
+    application("hashcat", "try_hashcat.py").costs(&[("*", 10.0)]),
+    application("opencv", "try_opencv.py"),
+    application("openmm", "try_openmm.py").costs(&[("*", 10.0)]),
+    application("pyopencl", "pyopencl/test"),
+    application("tinygrad_ops", "tinygrad/test/backend/test_ops.py"),
+    application("tinygrad_training", "try_tinygrad.py").costs(&[("*", 10.0)]),
+    application("vkfft", "try_vkfft.py"),
 ];
 
 impl Program {

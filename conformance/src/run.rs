@@ -21,14 +21,17 @@ use crate::suite::{Job, Kind};
 #[derive(Args)]
 #[group(skip)]
 pub struct Options {
-    /// Groups (host, language, spirv_mode), programs or PROGRAM/TEST, with * and ? as wildcards [default: all]
+    /// Groups (host, language, spirv_mode, applications), programs or PROGRAM/TEST, with * and ? as wildcards [default: all]
     tests: Vec<String>,
     /// The CTS's build directory `test_conformance`
-    #[arg(long, value_name = "DIR", required_unless_present = "piglit")]
+    #[arg(long, value_name = "DIR", required_unless_present_any = ["piglit", "applications"])]
     cts: Option<PathBuf>,
     /// piglit's directory, which holds `bin` and `tests`
     #[arg(long, value_name = "DIR")]
     piglit: Option<PathBuf>,
+    /// The directory of the sources of pyopencl and tinygrad. The applications are those that `python3` and `PATH` have
+    #[arg(long, value_name = "DIR")]
+    applications: Option<PathBuf>,
     /// cpu, cuda, or a list such as cpu,cpu. Given twice, it runs the tests on each
     #[arg(long, required = true)]
     device: Vec<String>,
@@ -75,15 +78,19 @@ enum Again {
 
 impl Options {
     fn directory(&self, kind: Kind) -> Option<&Path> {
-        if kind == Kind::Piglit { self.piglit.as_deref() } else { self.cts.as_deref() }
+        match kind {
+            Kind::Piglit => self.piglit.as_deref(),
+            Kind::Pytest => self.applications.as_deref(),
+            _ => self.cts.as_deref(),
+        }
     }
 
-    fn selected(&self) -> Result<Vec<(&'static Program, TestId)>> {
+    fn selected(&self, driver: &Driver) -> Result<Vec<(&'static Program, TestId)>> {
         let (selection, except) = (Selection::new(&self.tests)?, Selection::new(&self.except)?);
         let mut tests = Vec::new();
         for program in PROGRAMS.iter().filter(|program| selection.touches(program)) {
             let Some(directory) = self.directory(program.kind) else { continue };
-            let Some(names) = program.kind.list(program, directory)? else {
+            let Some(names) = program.kind.list(program, directory, driver, &self.device[0])? else {
                 eprintln!("leaving out {}, which is not in {}", program.name, directory.display());
                 continue;
             };
@@ -140,7 +147,7 @@ pub fn run(options: &Options, baseline: &Results) -> Result<Results> {
     }
 
     let (journal, earlier) = Journal::open(&options.results)?;
-    let mut tests = options.selected()?;
+    let mut tests = options.selected(&driver)?;
     tests.retain(|(_, id)| !options.unproven || baseline.outcome(id) != Outcome::Passed);
     let (due, done): (Vec<_>, Vec<_>) = tests.into_iter().partition(|(_, id)| match earlier.outcome(id) {
         Outcome::NotRun => true,

@@ -2,6 +2,7 @@
 
 mod cts;
 mod piglit;
+mod pytest;
 
 use std::path::Path;
 use std::process::Command;
@@ -22,6 +23,7 @@ pub enum Kind {
     /// To the CTS, all conversions are one test. Here they are 33, by their types.
     CtsConversions,
     Piglit,
+    Pytest,
 }
 
 pub struct Job<'a> {
@@ -34,17 +36,28 @@ pub struct Job<'a> {
 
 impl Kind {
     pub fn suite(self) -> &'static str {
-        if self == Self::Piglit { "piglit" } else { "cts" }
+        match self {
+            Self::Piglit => "piglit",
+            Self::Pytest => "applications",
+            _ => "cts",
+        }
     }
 
     pub fn shares_processes(self) -> bool {
-        matches!(self, Self::Cts | Self::CtsSpirv)
+        matches!(self, Self::Cts | Self::CtsSpirv | Self::Pytest)
     }
 
     /// `None` if the directory lacks the program.
-    pub fn list(self, program: &Program, directory: &Path) -> Result<Option<Vec<String>>> {
+    pub fn list(
+        self,
+        program: &Program,
+        directory: &Path,
+        driver: &Driver,
+        device: &str,
+    ) -> Result<Option<Vec<String>>> {
         match self {
             Self::Piglit => piglit::list(program, directory),
+            Self::Pytest => pytest::list(program, directory, driver, device),
             _ => cts::list(program, directory),
         }
     }
@@ -53,6 +66,7 @@ impl Kind {
     pub fn run(self, job: &Job<'_>) -> Result<Vec<(String, Verdict)>> {
         match self {
             Self::Piglit => piglit::run(job),
+            Self::Pytest => pytest::run(job),
             _ => cts::run(job),
         }
     }

@@ -1,0 +1,47 @@
+"""OpenMM's OpenCL platform, against its reference platform and against physics."""
+
+import subprocess
+import sys
+from typing import Any
+
+import numpy as np
+import pytest
+
+openmm = pytest.importorskip("openmm")
+app, unit = pytest.importorskip("openmm.app"), openmm.unit
+
+
+def water(platform: str, properties: dict[str, str]) -> Any:
+    """A small box of water, with particle-mesh Ewald and rigid molecules."""
+    field, box = app.ForceField("tip3p.xml"), app.Modeller(app.Topology(), [])
+    box.addSolvent(field, boxSize=openmm.Vec3(2, 2, 2))
+    system = field.createSystem(box.topology, nonbondedMethod=app.PME, nonbondedCutoff=0.9)
+    integrator = openmm.VerletIntegrator(0.0005)
+    context = openmm.Context(system, integrator, openmm.Platform.getPlatformByName(platform), properties)
+    context.setPositions(box.positions)
+    context.applyConstraints(1e-8)
+    return context
+
+
+def test_installation() -> None:
+    printed = subprocess.check_output([sys.executable, "-m", "openmm.testInstallation"], text=True)
+    assert "Reference vs. OpenCL" in printed and "All differences are within tolerance" in printed, printed
+
+
+@pytest.mark.parametrize("precision", ["single", "mixed", "double"])
+def test_simulation(precision: str) -> None:
+    context, reference = water("OpenCL", {"Precision": precision}), water("Reference", {})
+    context.setVelocitiesToTemperature(300, 1)
+
+    def energy() -> float:
+        state = context.getState(getEnergy=True)
+        return float((state.getPotentialEnergy() + state.getKineticEnergy()).value_in_unit(unit.kilojoule_per_mole))
+
+    before = energy()
+    context.getIntegrator().step(100)
+    assert energy() == pytest.approx(before, rel=5e-3)
+
+    reference.setPositions(context.getState(getPositions=True).getPositions())
+    states = [each.getState(getForces=True) for each in [context, reference]]
+    forces, expected = (state.getForces(asNumpy=True).value_in_unit_system(unit.md_unit_system) for state in states)
+    assert np.linalg.norm(forces - expected) < 2e-3 * np.linalg.norm(expected)
