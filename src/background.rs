@@ -1,5 +1,6 @@
 //! Threads for work that must not hold the application's.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -39,7 +40,17 @@ pub fn spawn(task: impl FnOnce() + Send + 'static) {
     }
 }
 
+thread_local! {
+    static IN_POOL: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread is one of these, and not the application's.
+pub fn is_current() -> bool {
+    IN_POOL.get()
+}
+
 fn serve() {
+    IN_POOL.set(true);
     block_signals();
     let mut pool = POOL.lock();
     loop {

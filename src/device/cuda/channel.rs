@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::driver::{Copy3d, CopyEnd, CuStream, Failed, Status};
+use super::lifetime;
 use super::memory::Word;
 use super::session::{Current, Session};
 use crate::device::{Place, Ticket};
@@ -144,7 +145,6 @@ impl Channel {
         }
         let (start, mut checked) = (Instant::now(), Duration::ZERO);
         while !done() {
-            std::hint::spin_loop();
             let waited = start.elapsed();
             if waited > limit {
                 return Ok(false);
@@ -157,7 +157,10 @@ impl Channel {
                 std::thread::sleep((waited / 100).min(CHECK));
             } else if waited > SPIN / 20 {
                 std::thread::yield_now();
+            } else {
+                std::hint::spin_loop();
             }
+            lifetime::check()?;
         }
         Ok(true)
     }

@@ -6,7 +6,6 @@ use ferrule_format::KernelCode;
 use parking_lot::Mutex;
 
 use super::driver::{CuFunction, CuLink, CuModule, Failed};
-use super::lifetime;
 use super::session::{Current, Session};
 use crate::device::{Function, FunctionLimits};
 use crate::error::Result;
@@ -25,7 +24,7 @@ enum Attribute {
 
 /// Assembles with the driver's linker, which unlike its module loader runs on many threads at once and holds up no launch.
 pub fn assemble(session: &Session, mut ptx: Vec<u8>) -> Result<Vec<u8>> {
-    let (_alive, _current) = (lifetime::delay_exit()?, session.enter()?);
+    let _current = session.enter()?;
     ptx.push(0);
     let mut log = vec![0_u8; 16 << 10];
     let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
@@ -62,7 +61,7 @@ pub struct Loaded {
 
 impl Loaded {
     pub fn new(session: &'static Session, code: &KernelCode) -> Result<Self> {
-        let (_alive, _current) = (lifetime::delay_exit()?, session.enter()?);
+        let _current = session.enter()?;
         let symbol = CString::new(code.symbol.as_str()).unwrap_or_default();
         let limits = FunctionLimits { max_group_size: 0, max_launch_local: 0, private_size: 0 };
         // SAFETY: the context is current, and the image is one that the driver's linker made, or PTX with its NUL.

@@ -1,15 +1,19 @@
-//! The driver works only in the process that started it, and only until that process begins to exit.
+//! The driver works only in the process that started it, and only until that process exits.
+//!
+//! As it exits, the driver frees its state with no regard for calls in progress. The application answers for its own
+//! threads, and ours are stopped here.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::{Duration, Instant};
 
-use parking_lot::{RwLock, RwLockReadGuard};
-
+use crate::background;
 use crate::error::Result;
 
 static FORKED: AtomicBool = AtomicBool::new(false);
-static EXIT: RwLock<()> = RwLock::new(());
+static EXITING: AtomicBool = AtomicBool::new(false);
+/// Those of background threads.
+static PERMITS: AtomicUsize = AtomicUsize::new(0);
 
 /// Call after the driver has started, so that our exit handler runs before its own.
 pub fn watch_process() {
@@ -17,8 +21,10 @@ pub fn watch_process() {
         FORKED.store(true, Relaxed);
     }
     extern "C" fn at_exit() {
-        if !FORKED.load(Relaxed) {
-            std::mem::forget(EXIT.try_write_for(Duration::from_secs(10)));
+        EXITING.store(true, SeqCst);
+        let start = Instant::now();
+        while !FORKED.load(Relaxed) && PERMITS.load(SeqCst) != 0 && start.elapsed() < Duration::from_secs(10) {
+            std::thread::sleep(Duration::from_micros(100));
         }
     }
     // SAFETY: the handlers stay loaded, because the library is never unloaded.
@@ -28,16 +34,30 @@ pub fn watch_process() {
     }
 }
 
-pub fn check_process() -> Result<()> {
-    ensure!(
-        !FORKED.load(Relaxed),
-        CL_OUT_OF_RESOURCES,
-        "a forked child can't use the GPU, which its parent had started"
-    );
+/// Fails if this thread may no longer use the driver or its memory.
+pub fn check() -> Result<()> {
+    ensure!(!FORKED.load(Relaxed), CL_OUT_OF_RESOURCES, "a forked child can't use the GPU that its parent started");
+    ensure!(!(EXITING.load(SeqCst) && background::is_current()), CL_OUT_OF_RESOURCES, "the process is exiting");
     Ok(())
 }
 
-/// Holds up the driver's teardown during a long call from a background thread, which would otherwise crash in it.
-pub fn delay_exit() -> Result<RwLockReadGuard<'static, ()>> {
-    EXIT.try_read().ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "the process is exiting"))
+/// Keeps the driver from being torn down under a background thread.
+pub struct Permit {
+    counted: bool,
+}
+
+pub fn permit() -> Result<Permit> {
+    let permit = Permit { counted: background::is_current() };
+    if permit.counted {
+        PERMITS.fetch_add(1, SeqCst);
+    }
+    check().map(|()| permit)
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        if self.counted {
+            PERMITS.fetch_sub(1, SeqCst);
+        }
+    }
 }

@@ -67,7 +67,7 @@ fn find() -> Result<Vec<Gpu>> {
 
 impl Gpu {
     fn session(&'static self) -> Result<&'static Session> {
-        lifetime::check_process()?;
+        lifetime::check()?;
         self.session.get_or_init(|| Session::new(self.handle, &self.properties)).as_ref().map_err(Clone::clone)
     }
 }

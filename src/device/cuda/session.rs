@@ -34,12 +34,13 @@ pub struct Current {
     outer: Option<CuContext>,
     /// The capture mode to restore.
     capture_mode: Option<c_uint>,
+    _permit: lifetime::Permit,
     _on_this_thread: PhantomData<*const ()>,
 }
 
 impl Session {
     pub fn new(device: c_int, properties: &Properties) -> Result<Self> {
-        let _alive = lifetime::delay_exit()?;
+        let _permit = lifetime::permit()?;
         // SAFETY: the device is one that the driver gave. Creating a context pushes it on the thread's stack.
         let context = unsafe {
             let _: CuContext = cu!(cuCtxCreate_v2(out, CONTEXT_FLAGS, device))?;
@@ -59,14 +60,13 @@ impl Session {
 
     /// Makes what the first queue and the first read will need.
     pub fn warm_up(&'static self) -> Result<()> {
-        let _alive = lifetime::delay_exit()?;
         Channel::take(self)?;
         staging::warm_up(self)
     }
 
     pub fn enter(&self) -> Result<Current> {
-        lifetime::check_process()?;
-        let mut current = Current { outer: None, capture_mode: None, _on_this_thread: PhantomData };
+        let mut current =
+            Current { outer: None, capture_mode: None, _permit: lifetime::permit()?, _on_this_thread: PhantomData };
         // SAFETY: these calls change only this thread's state, which `current` restores.
         unsafe {
             let outer = cu!(cuCtxGetCurrent(out))?;

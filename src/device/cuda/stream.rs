@@ -127,7 +127,7 @@ impl CudaStream {
 
     /// Adds a launch to the batch, which is issued if that fills it.
     fn defer(&self, state: &mut State, call: Call<'_>) -> Result<Ticket> {
-        lifetime::check_process()?;
+        lifetime::check()?;
         let channel = *self.0.channel;
         state.batch.push(call);
         state.last_stamp = None;
@@ -206,7 +206,7 @@ impl Shared {
             if seen.replace(channel.issued()) == Some(channel.issued()) {
                 state.minded = false;
                 // A failure is kept for the application's next call.
-                let _ = lifetime::delay_exit().and_then(|_alive| state.send(channel));
+                let _ = state.send(channel);
                 return;
             }
         }
