@@ -4,16 +4,16 @@
 #[allow(dead_code, unused_imports)]
 mod support;
 
+mod api;
 mod barriers;
 mod examples;
 mod first_run;
+mod footprint;
 mod gpu;
 mod lanes;
+mod language;
 mod ordering;
 mod printf;
 mod spirv;
-mod language;
-mod footprint;
-mod api;
 mod usm;
 mod variants;

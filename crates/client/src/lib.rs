@@ -8,6 +8,7 @@ pub mod sys;
 
 mod error;
 mod event;
+mod image;
 mod memory;
 mod object;
 mod platform;
@@ -16,6 +17,7 @@ mod queue;
 
 pub use error::{Error, Result, check, create, error_name};
 pub use event::Event;
+pub use image::{ImageShape, Sampler};
 pub use memory::{Buffer, Context};
 pub use object::query;
 pub use platform::{Device, Platform};
