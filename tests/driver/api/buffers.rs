@@ -190,3 +190,26 @@ fn sizes_past_four_gibibytes_work_in_fills_and_copies() {
         }
     });
 }
+
+#[test]
+#[ignore = "it takes all of the GPU's memory"]
+fn one_buffer_can_take_nearly_all_of_a_gpu_and_running_out_is_recoverable() {
+    each_device(|d| {
+        if !d.is_gpu() {
+            return;
+        }
+        let total = d.device.info::<usize>(CL_DEVICE_GLOBAL_MEM_SIZE).unwrap();
+        let (size, program) = (total - total / 8, d.build(INCREMENT, ""));
+        for _ in 0..2 {
+            let buffer = Buffer::new(&d.context, 0, size).unwrap();
+            assert_eq!(code(Buffer::new(&d.context, 0, total / 4)), CL_MEM_OBJECT_ALLOCATION_FAILURE);
+            d.queue.fill(&buffer, 1_u8, 0, size).unwrap();
+            d.run(&program, "increment", Range::new([1]).offset([size - 1]), &[&buffer]);
+            let mut last = [0_u8; 2];
+            d.queue.read(&buffer, size - 2, &mut last).unwrap();
+            assert_eq!(last, [1, 2]);
+        }
+        // What the pool kept of the large buffers serves other sizes too.
+        assert_eq!([(); 3].map(|()| Buffer::new(&d.context, 0, total / 4)).map(code), [CL_SUCCESS; 3]);
+    });
+}

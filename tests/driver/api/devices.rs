@@ -178,3 +178,14 @@ fn random_commands_on_two_devices_match_a_sequential_model() {
         last.wait().unwrap();
     });
 }
+
+#[test]
+fn with_the_gpus_hidden_the_default_is_the_cpu_alone() {
+    child(|| {
+        let devices = platform().devices(CL_DEVICE_TYPE_ALL).unwrap();
+        assert_eq!(Vec::from_iter(devices.iter().map(|device| device.is_gpu().unwrap())), [false]);
+    })
+    .env("FERRULE_DEVICES", "")
+    .env("CUDA_VISIBLE_DEVICES", "")
+    .run();
+}

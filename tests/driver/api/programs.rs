@@ -113,6 +113,20 @@ fn a_clone_starts_with_the_arguments_and_then_has_its_own() {
 }
 
 #[test]
+fn a_local_argument_may_have_no_bytes() {
+    const SOURCE: &str = "kernel void reverse(global int *out, local int *none, local int *some) {
+        some[get_local_id(0)] = get_local_id(0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_local_id(0)] = some[2 - get_local_id(0)];
+    }";
+    each_device(|d| {
+        let (out, range) = (d.zeroed::<i32>(3), ferrule_client::Range::new([3]).local([3]));
+        d.run(&d.build(SOURCE, ""), "reverse", range, &[&out, &Local(0), &Local(12)]);
+        assert_eq!(d.read::<i32>(&out), [2, 1, 0]);
+    });
+}
+
+#[test]
 fn the_suggested_local_size_is_the_one_that_a_launch_gets() {
     const SOURCE: &str = "kernel void size(global ulong *out, local int *unused) {
         if (get_global_id(0) + get_global_id(1) == 0) out[0] = get_local_size(0), out[1] = get_local_size(1);
