@@ -10,7 +10,7 @@ mod examples;
 mod first_run;
 mod footprint;
 mod gpu;
-mod lanes;
+mod cpu;
 mod language;
 mod ordering;
 mod printf;

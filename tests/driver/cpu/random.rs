@@ -4,7 +4,7 @@
 pub const INPUT_WORDS: usize = 4096;
 
 /// The words of `out` for each work-item.
-pub const OUTPUT_WORDS: usize = 24;
+pub const OUTPUT_WORDS: usize = 26;
 
 pub struct Random(pub u64);
 
@@ -66,6 +66,10 @@ const STATEMENT: &[&str] = &[
     "((global uchar *)OUT(5))[id] = $e;", "((global ushort *)OUT(6))[2 * id + 1] = $e;", "vstore4(w, id, OUT(7));",
     "vstore3(convert_uchar3(w.xyz), id, (global uchar *)OUT(11));", "OUT(12)[id * one] += $e;",
     "atomic_add(&OUT(13)[$u % all], $e);", "atomic_max(&OUT(14)[0], $e);", "atomic_xor(&OUT(15)[$e % all], $e);",
+    "for (uint i = 0, row = $i, n = $u % 23; i < n; i++) $v = $v * 3 + in[row * 3ul + i];",
+    "for (int i = 0, row = $i, n = $e % 23; i < n; i++) $v = $v * 3 + ((global const uchar *)in)[row * five + i];",
+    "{ global const ushort *record = (global const ushort *)in + 7 * $i; $v += record[0] * record[1] - record[2] * record[3]; }",
+    "((global uint2 *)OUT(24))[id * 1009 % all] ^= w.xw;", "{ uint c[20] = {1}; c[$e % 20] = $e; $v += c[$u % 20]; }",
     "if (id == 5) OUT(16)[0] = $e;",
 ];
 #[rustfmt::skip]
@@ -156,11 +160,15 @@ pub fn kernel(seed: u64) -> String {
     }
     // Asking for a sub-group's size makes packs run on from one row of a group into the next.
     let linear = if seed % 3 == 2 { "OUT(17)[id] = get_max_sub_group_size();" } else { "" };
+    // A required size keeps a kernel in lanes where the compiler would judge that it gains nothing.
+    let lanes = ["", "8", "16", "32"][seed as usize % 4];
+    let lanes =
+        if lanes.is_empty() { String::new() } else { format!("__attribute__((intel_reqd_sub_group_size({lanes})))") };
     format!(
         "#define OUT(section) (out + section * all)
         #define SYNC barrier(CLK_LOCAL_MEM_FENCE)
         __attribute__((noinline)) uint apart(uint a, uint b) {{ return a * 31 + (b >> 3); }}
-        kernel void test(global uint *out, global const uint *in, local uint *t, uint one, uint five, uint big) {{
+        {lanes} kernel void test(global uint *out, global const uint *in, local uint *t, uint one, uint five, uint big) {{
             uint x = get_global_id(0), y = get_global_id(1), all = get_global_size(0) * get_global_size(1);
             uint id = get_global_linear_id(), l = get_local_linear_id(), size = get_local_size(0) * get_local_size(1);
             uint v0 = x, v1 = in[id % 1024], v2 = big, v3 = y, s = x, u = five, p[6] = {{0}}, b[3] = {{x, 1, big}};

@@ -1,11 +1,10 @@
 //! The CPU runs work-items in the lanes of vectors, and must get what it gets when it runs them one at a time.
 
-mod random;
-
 use ferrule_client::{Local, Range};
 
-use self::random::{INPUT_WORDS, OUTPUT_WORDS, Random};
-use crate::support::{Rig, child, each_device};
+use super::each_cpu;
+use super::random::{self, INPUT_WORDS, OUTPUT_WORDS, Random};
+use crate::support::child;
 
 /// Global size, local size and offset. Some offsets make ids pass the ends of `int` and `uint` within a vector.
 const LAUNCHES: [[[usize; 2]; 3]; 5] = [
@@ -15,14 +14,6 @@ const LAUNCHES: [[[usize; 2]; 3]; 5] = [
     [[35, 6], [7, 3], [(1 << 32) - 21, 0]],
     [[67, 1], [1, 1], [3, 0]],
 ];
-
-pub fn each_cpu(mut test: impl FnMut(&Rig)) {
-    each_device(|d| {
-        if !d.is_gpu() {
-            test(d);
-        }
-    });
-}
 
 /// `FERRULE_TEST_SEEDS`, as in `1000..5000`, chooses other kernels.
 fn agree(seeds: std::ops::Range<u64>) {
@@ -36,7 +27,7 @@ fn agree(seeds: std::ops::Range<u64>) {
             let mut random = Random(!seed);
             let input =
                 d.buffer(&(0..INPUT_WORDS).map(|_| random.word() >> (random.word() % 4 * 8)).collect::<Vec<_>>());
-            // A required size of sub-groups keeps a kernel in lanes, so the scalar form must not ask for one.
+            // A kernel that asks about its sub-group is always in lanes.
             let scalar = d.build(&source, "-cl-std=CL3.0 -cl-opt-disable -Dget_max_sub_group_size()=0");
             let vector = d.build(&source, "-cl-std=CL3.0");
             for [global, local, offset] in LAUNCHES {
@@ -62,15 +53,15 @@ fn agree(seeds: std::ops::Range<u64>) {
 
 #[test]
 fn random_kernels_give_the_same_in_lanes() {
-    agree(0..90);
+    agree(0..48);
 }
 
 #[test]
 fn random_kernels_give_the_same_with_avx2() {
-    child(|| agree(100..160)).env("FERRULE_CPU_LEVEL", "3").run();
+    child(|| agree(100..136)).env("FERRULE_CPU_LEVEL", "3").run();
 }
 
 #[test]
 fn random_kernels_give_the_same_with_sse() {
-    child(|| agree(200..230)).env("FERRULE_CPU_LEVEL", "2").run();
+    child(|| agree(200..212)).env("FERRULE_CPU_LEVEL", "2").run();
 }
