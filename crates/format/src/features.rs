@@ -27,7 +27,6 @@ const EXTENSIONS: &[Extension] = &[
     ("cl_khr_kernel_clock", V1),
     ("cl_khr_local_int32_base_atomics", V1),
     ("cl_khr_local_int32_extended_atomics", V1),
-    ("cl_khr_spirv_extended_debug_info", V1),
     ("cl_khr_spirv_linkonce_odr", V1),
     ("cl_khr_spirv_no_integer_wrap_decoration", V1),
     ("cl_khr_subgroup_ballot", V1),

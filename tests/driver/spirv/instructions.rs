@@ -252,3 +252,16 @@ fn hints_clocks_and_non_semantic_instructions_change_no_result() {
     };
     each_device(|d| assert_eq!(evaluate::<_, i32>(d, module, ("i32", "i32"), &[42]), 42));
 }
+
+#[test]
+fn hints_about_aliasing_are_skipped_with_their_operands() {
+    let module = Module {
+        needs: "OpCapability MemoryAccessAliasingINTEL OpExtension \"SPV_INTEL_memory_access_aliasing\"",
+        declarations: "%domain = OpAliasDomainDeclINTEL %scope = OpAliasScopeDeclINTEL %domain
+            %list = OpAliasScopeListDeclINTEL %scope",
+        body: "%second = OpPtrAccessChain %i32_ptr %out %n1
+            OpCopyMemory %out %second Aligned|AliasScopeINTELMask|NoAliasINTELMask 4 %list %list Aligned 4",
+        ..Module::default()
+    };
+    each_device(|d| assert_eq!(module.run(d, &[1, 2]), [2, 2]));
+}

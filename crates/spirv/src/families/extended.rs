@@ -46,7 +46,8 @@ impl<'c> Reader<'_, 'c> {
     /// Whether the instruction has no effect on what the module does.
     pub fn is_ignored(&self, inst: &Inst) -> Result<bool> {
         if !matches!(inst.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR) {
-            return Ok(matches!(inst.op, Op::Nop | Op::Line | Op::NoLine));
+            let aliasing = [Op::AliasDomainDeclINTEL, Op::AliasScopeDeclINTEL, Op::AliasScopeListDeclINTEL];
+            return Ok(matches!(inst.op, Op::Nop | Op::Line | Op::NoLine) || aliasing.contains(&inst.op));
         }
         let id = inst.word(2)?;
         let set =

@@ -21,13 +21,16 @@ impl Access {
     fn take(words: &mut &[u32]) -> Result<Option<Self>> {
         let Some(&mask) = words.split_off_first() else { return Ok(None) };
         let flags = MemoryAccess::from_bits_retain(mask);
-        let unknown = flags - (MemoryAccess::VOLATILE | MemoryAccess::ALIGNED | MemoryAccess::NONTEMPORAL);
+        let aliasing = flags & (MemoryAccess::ALIAS_SCOPE_INTEL_MASK | MemoryAccess::NO_ALIAS_INTEL_MASK);
+        let unknown = flags - aliasing - (MemoryAccess::VOLATILE | MemoryAccess::ALIGNED | MemoryAccess::NONTEMPORAL);
         ensure!(unknown.is_empty(), "the memory operand {unknown:?} is not supported");
         let alignment = match flags.contains(MemoryAccess::ALIGNED).then(|| words.split_off_first()) {
             Some(None) => fail!("the memory operand Aligned has no value"),
             Some(Some(0)) | None => None,
             Some(Some(&bytes)) => Some(checked_alignment(bytes.into())?),
         };
+        // Hints, each with the id of a list of scopes.
+        *words = words.get(aliasing.iter().count()..).unwrap_or_default();
         Ok(Some(Self { flags, alignment }))
     }
 }
