@@ -11,6 +11,7 @@ use super::context::Context;
 use super::image::Image;
 use super::mapping::Mapping;
 use super::object::{Destructors, Header, object};
+use super::platform::Device;
 use super::storage::{Access, Contents, Storage};
 use crate::error::Result;
 
@@ -180,6 +181,17 @@ impl Buffer {
             let mut offsets = buffer.device_addresses().ok()?.into_iter().map(|base| address.wrapping_sub(base));
             offsets.find(|&offset| offset < buffer.size).map(|offset| (buffer, offset))
         })
+    }
+
+    /// A sub-buffer may suit only some of its context's devices.
+    pub(super) fn check_alignment(&self, device: &Device) -> Result<()> {
+        let (origin, alignment) = (self.offset, device.properties().alignment);
+        ensure!(
+            origin.is_multiple_of(alignment),
+            CL_MISALIGNED_SUB_BUFFER_OFFSET,
+            "a sub-buffer starts at {origin}, and this device needs a multiple of {alignment}"
+        );
+        Ok(())
     }
 
     pub fn check_host_access(&self, reads: bool, writes: bool) -> Result<()> {

@@ -223,8 +223,7 @@ impl Kernel {
                     let Some(buffer) = buffer.upgrade() else {
                         bail!(CL_INVALID_KERNEL_ARGS, "the buffer in argument {index} of {name} has been released");
                     };
-                    let aligned = buffer.offset % queue.device().properties().alignment == 0;
-                    ensure!(aligned, CL_MISALIGNED_SUB_BUFFER_OFFSET, "argument {index} is misaligned for the device");
+                    buffer.check_alignment(queue.device())?;
                     let written = match kind {
                         ArgumentKind::Image { access, .. } => access != ImageAccess::ReadOnly,
                         _ => kind == ArgumentKind::Global { written: true } && buffer.flags & CL_MEM_READ_ONLY == 0,

@@ -93,6 +93,7 @@ impl Region {
     /// A box in a buffer or an image.
     pub(super) fn memory(queue: &Queue, buffer: &Arc<Buffer>, shape: Shape, extent: [usize; 3]) -> Result<Self> {
         queue.context.owns(&buffer.context, "buffer")?;
+        buffer.check_alignment(queue.device())?;
         let (span, size) = (shape.span(extent)?, buffer.size);
         ensure!(span.end <= size, CL_INVALID_VALUE, "bytes {span:?} are outside the buffer of {size} bytes");
         Ok(Self { memory: Memory::Buffer(buffer.clone()), shape })

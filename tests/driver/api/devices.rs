@@ -83,6 +83,21 @@ fn two_devices_write_their_halves_of_one_buffer_at_once() {
 }
 
 #[test]
+fn a_sub_buffer_serves_only_the_devices_that_it_is_aligned_for() {
+    each_pair(|pair| {
+        let alignments = pair.devices.map(|device| device.info::<u32>(CL_DEVICE_MEM_BASE_ADDR_ALIGN).unwrap() / 8);
+        let (origin, kernel) = (alignments[0].min(alignments[1]), pair.kernel(APPEND, "append"));
+        let part = Buffer::new(&pair.context, 0, 4096).unwrap().sub_buffer(0, origin as usize, 4).unwrap();
+        kernel.set_args(&[&part, &1_u32]).unwrap();
+        for (queue, alignment) in pair.queues.iter().zip(alignments) {
+            let expected = if alignment == origin { CL_SUCCESS } else { CL_MISALIGNED_SUB_BUFFER_OFFSET };
+            assert_eq!([code(queue.fill(&part, 0_u32, 0, 4)), code(queue.launch(&kernel, 1))], [expected; 2]);
+            queue.finish().unwrap();
+        }
+    });
+}
+
+#[test]
 fn a_migration_brings_the_contents_unless_told_not_to() {
     let logs = each_pair(|pair| {
         let [kept, dropped] = [100, 200].map(|size| Buffer::from_slice(&pair.context, 0, &noise(size)).unwrap());
