@@ -76,7 +76,7 @@ fn each_test_of_a_shared_process_gets_its_own_outcome_and_reason() {
         c = "the process ended with signal: 9 (SIGKILL)"
         d = "ERROR: 1 is not 2 (from a.cpp:7)"
         f = "timed out after 3s"
-        g = "the process ended with signal: 9 (SIGKILL)"
+        g = "after its last test, the process ended with signal: 9 (SIGKILL)"
     };
     assert_eq!(without_seconds(rig.record("one", "cts")), expected);
     assert!(rig.command("", &["logs", "one", "--only", "api/d"]).text.contains("d...\ncontext\nERROR"));

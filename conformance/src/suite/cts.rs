@@ -108,6 +108,8 @@ fn judge(tests: &[String], transcript: &Transcript, outcomes: &HashMap<&str, Out
         let said = |word| section.lines().next_back().is_some_and(|line| line.ends_with(&format!("{test} {word}")));
         let verdict = match outcomes.get(&**test) {
             Some(&outcome) if clean_end || !is_last => Some(told(outcome, section)),
+            Some(_) => cut_short(*ending, section)
+                .map(|verdict| Verdict { reason: format!("after its last test, {}", verdict.reason), ..verdict }),
             _ if is_last => cut_short(*ending, section),
             _ if said("passed") => Some(told(Outcome::Passed, section)),
             _ if said("FAILED") => Some(told(Outcome::Failed, section)),
