@@ -59,6 +59,8 @@ pub struct Reader<'a, 'c> {
     /// A function that gives the builder a place while it folds constants.
     pub scratch: Value<'c>,
     pub is_builtin: &'a dyn Fn(&str) -> bool,
+    /// Whether LLVM's own SPIR-V back end wrote the module, as it does for clang 22.
+    pub from_llvm: bool,
     pub specialized: FxHashMap<u32, u64>,
     pub annotations: Annotations<'a>,
     pub instruction_sets: FxHashMap<Id, InstructionSet>,
@@ -82,6 +84,7 @@ impl<'a, 'c> Reader<'a, 'c> {
             builder: Builder::at_end(scratch.append_block()),
             scratch,
             is_builtin,
+            from_llvm: false,
             specialized: constants.iter().copied().collect(),
             annotations: Annotations::default(),
             instruction_sets: FxHashMap::default(),

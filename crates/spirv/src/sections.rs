@@ -7,6 +7,9 @@ use crate::error::Result;
 use crate::families::InstructionSet;
 use crate::reader::{Inst, Reader};
 
+/// Its number in the registry of generators.
+const LLVM_BACK_END: u32 = 43;
+
 /// Refuses a module whose version or capabilities the reader does not know. An unknown extension is let through: what
 /// it adds is refused where it is used.
 pub fn check_support(module: &Outline) -> Result<()> {
@@ -20,6 +23,7 @@ pub fn check_support(module: &Outline) -> Result<()> {
 
 impl<'a> Reader<'a, '_> {
     pub fn module(mut self, binary: &'a Binary) -> Result<()> {
+        self.from_llvm = binary.generator() == LLVM_BACK_END;
         let instructions = binary.instructions().map(Inst::new).collect::<Result<Vec<_>>>()?;
         let first_function = instructions.iter().position(|inst| inst.op == Op::Function);
         let (declarations, rest) = instructions.split_at(first_function.unwrap_or(instructions.len()));

@@ -78,6 +78,11 @@ impl Binary {
         [self.words[1] >> 16, (self.words[1] >> 8) & 0xff]
     }
 
+    /// The registered number of the tool that wrote the module.
+    pub fn generator(&self) -> u32 {
+        self.words[2] >> 16
+    }
+
     /// A number above every id.
     pub fn id_bound(&self) -> u32 {
         self.words[3]

@@ -116,9 +116,12 @@ impl<'c> Reader<'_, 'c> {
 
     /// One set of memory operands serves both pointers, unless there are two.
     fn copy(&self, inst: &Inst, ty: Option<Type<'c>>, size: Value<'c>, mut operands: &[u32]) -> Result<()> {
-        let first = Access::take(&mut operands)?;
-        let (to, from) =
-            (self.place(inst, 0, ty, first)?, self.place(inst, 1, ty, Access::take(&mut operands)?.or(first))?);
+        let (first, second) = (Access::take(&mut operands)?, Access::take(&mut operands)?);
+        let (to, mut from) = (self.place(inst, 0, ty, first)?, self.place(inst, 1, ty, second.or(first))?);
+        // LLVM's back end gives the destination's alignment for both. The optimiser finds what it can of the source's.
+        if self.from_llvm && second.is_none() {
+            from.alignment = 1;
+        }
         let copy = self.builder.copy(to.address, to.alignment, from.address, from.alignment, size);
         copy.set_operand(3, self.context.bool(to.volatile || from.volatile));
         Ok(())
