@@ -64,6 +64,8 @@ const UNIFORM: &[Case] = &[
     ("sub_group_scan_exclusive_add((double)x)", |v| Some(v.within(0..v.place).sum())),
     ("sub_group_broadcast((short4)x, get_sub_group_size() - 1).z", |v| v.all().last()),
     ("sub_group_any(x > 80) != 0", |v| Some(v.all().any(|x| x > 80).into())),
+    ("sub_group_ballot_bit_count((uint4)~0u)", |v| Some(v.width as i64)),
+    ("sub_group_ballot_find_msb((uint4)~0u)", |v| Some(v.width as i64 - 1)),
     ("sub_group_shuffle_xor((long)x, 5)", |v| v.at(v.place ^ 5)),
     ("sub_group_shuffle_up(x, 2)", |v| v.at(v.place.checked_sub(2)?)),
 ];

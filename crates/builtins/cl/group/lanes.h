@@ -38,6 +38,7 @@ READ_LANE(double, ulong, ulong)
 
 // The first `count` lanes, for a count from 1 to 32.
 INLINE uint first_lanes(uint count) { return ~0u >> (32 - count); }
+INLINE uint all_lanes(void) { return first_lanes(lane_count()); }
 INLINE uint lanes_below(void) { return (1u << this_lane()) - 1; }
 INLINE uint lanes_through(void) { return (2u << this_lane()) - 1; }
 // -1 for an empty set.

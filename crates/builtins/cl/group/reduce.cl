@@ -30,7 +30,7 @@ INSTRUCTIONS(or, or, or)
 INSTRUCTIONS(xor, xor, xor)
 EACH_TYPE(NO_INSTRUCTION, mul)
 
-INLINE bool is_full(uint here) { return here == first_lanes(lane_count()); }
+INLINE bool is_full(uint here) { return here == all_lanes(); }
 
 // The lanes of `here` in this lane's cluster.
 INLINE uint cluster_of(uint here, uint cluster) { return here & first_lanes(cluster) << (this_lane() & -cluster); }
@@ -52,7 +52,7 @@ INLINE uint cluster_of(uint here, uint cluster) { return here & first_lanes(clus
     LONG_BUILTIN T __ferrule_scan_##op(T x, uint here) {                                                               \
         if (!is_full(here)) return sparse_scan_##op(x, here, here);                                                    \
         for (uint reach = 1; reach < lane_count(); reach *= 2) {                                                       \
-            T other = read_lane(first_lanes(lane_count()), x, this_lane() - reach);                                    \
+            T other = read_lane(all_lanes(), x, this_lane() - reach);                                                  \
             x = this_lane() < reach ? x : combine_##op(other, x);                                                      \
         }                                                                                                              \
         return x;                                                                                                      \
@@ -65,7 +65,7 @@ INLINE uint cluster_of(uint here, uint cluster) { return here & first_lanes(clus
             return read_lane(here, sparse_scan_##op(x, here, members), last_of(members));                              \
         }                                                                                                              \
         for (uint reach = 1; reach < cluster; reach *= 2)                                                              \
-            x = combine_##op(x, read_lane(first_lanes(lane_count()), x, this_lane() ^ reach));                         \
+            x = combine_##op(x, read_lane(all_lanes(), x, this_lane() ^ reach));                                       \
         return x;                                                                                                      \
     }
 

@@ -38,11 +38,11 @@ INLINE uint4 as_ballot(uint lanes) { return (uint4)(lanes, 0, 0, 0); }
 BUILTIN uint4 sub_group_ballot(int predicate) { return as_ballot(ballot(active_lanes(), predicate)); }
 BUILTIN int sub_group_inverse_ballot(uint4 value) { return value.x >> this_lane() & 1; }
 BUILTIN int sub_group_ballot_bit_extract(uint4 value, uint index) { return value[index / 32 % 4] >> index & 1; }
-BUILTIN uint sub_group_ballot_bit_count(uint4 value) { return __builtin_popcount(value.x & whole_sub_group()); }
+BUILTIN uint sub_group_ballot_bit_count(uint4 value) { return __builtin_popcount(value.x & all_lanes()); }
 BUILTIN uint sub_group_ballot_inclusive_scan(uint4 value) { return __builtin_popcount(value.x & lanes_through()); }
 BUILTIN uint sub_group_ballot_exclusive_scan(uint4 value) { return __builtin_popcount(value.x & lanes_below()); }
-BUILTIN uint sub_group_ballot_find_lsb(uint4 value) { return first_of(value.x & whole_sub_group()); }
-BUILTIN uint sub_group_ballot_find_msb(uint4 value) { return last_of(value.x & whole_sub_group()); }
+BUILTIN uint sub_group_ballot_find_lsb(uint4 value) { return first_of(value.x & all_lanes()); }
+BUILTIN uint sub_group_ballot_find_msb(uint4 value) { return last_of(value.x & all_lanes()); }
 
 BUILTIN uint4 get_sub_group_eq_mask(void) { return as_ballot(1u << this_lane()); }
 BUILTIN uint4 get_sub_group_lt_mask(void) { return as_ballot(lanes_below()); }
