@@ -16,13 +16,22 @@ pub const SUB_GROUP_SIZES: [u32; 3] = [8, 16, 32];
 /// [`Descriptor::private_bytes`].
 pub type Entry = unsafe extern "C" fn(block: *const u8, work: *const Work, local: *mut u8, private: *mut u8);
 
+/// The most work-items in a tile.
+pub const MAX_TILE: u32 = 4096;
+
 /// A run of consecutive work-groups of a grid, which are numbered with x changing fastest.
+///
+/// A kernel that can't tell what group it is in runs *tiles* in their place: boxes of work-items of a size that the
+/// device chooses. Those at the far edges of the grid are cut short.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Work {
     /// Of the whole grid.
     pub groups: [u32; 3],
     pub local_size: [u32; 3],
+    pub tile: [u32; 3],
+    /// The work-items of the whole grid: fewer than 2^31 in each dimension.
+    pub extent: [u32; 3],
     /// The place in the grid of the first group to run.
     pub first: [u32; 3],
     /// How many to run: at least one.
@@ -45,6 +54,8 @@ pub struct Descriptor {
     pub lanes: u32,
     /// The most instructions that a pack can run, or [`Descriptor::UNBOUNDED`].
     pub cost: u32,
+    /// The best width for tiles of several rows, or zero if the kernel needs its groups.
+    pub tile_width: u64,
 }
 
 impl Descriptor {
@@ -53,7 +64,7 @@ impl Descriptor {
 
     /// The most packs in a group: each row begins a new one.
     pub fn packs(&self, [x, y, z]: [u32; 3]) -> u64 {
-        u64::from(x.div_ceil(self.lanes)) * u64::from(y) * u64::from(z)
+        (u64::from(x.div_ceil(self.lanes)) * u64::from(y)).saturating_mul(z.into())
     }
 
     pub fn private_bytes(&self, local_size: [u32; 3]) -> u64 {

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use ferrule_format::abi::MAX_GROUP_SIZE;
-use ferrule_format::cpu::{DESCRIPTOR, Descriptor, Entry, Work};
+use ferrule_format::cpu::{DESCRIPTOR, Descriptor, Entry, MAX_TILE, Work};
 use ferrule_format::{KernelCode, Target};
 
 use super::image::Image;
@@ -23,6 +23,9 @@ const TINY: u64 = 20_000;
 
 /// What a group costs beside its packs, in instructions.
 const GROUP_COST: u64 = 8;
+
+/// A grid is cut into at least so many tiles for each core, unless they would be less than a pack.
+const TILES_EACH: u64 = 32;
 
 /// Groups are limited in size so that one's private memory stays below this, if a single pack's does.
 const GROUP_PRIVATE: u64 = 1 << 30;
@@ -63,8 +66,28 @@ impl Kernel {
 
     /// Whether the launch is certain to be over in microseconds, whatever its arguments.
     pub fn is_tiny(&self, grid: Grid) -> bool {
-        let group = self.descriptor.packs(grid.local_size) * u64::from(self.descriptor.cost) + GROUP_COST;
-        group.saturating_mul(volume(grid.groups)) <= TINY
+        let (size, count) = match self.descriptor.tile_width {
+            0 => (grid.local_size, volume(grid.groups)),
+            _ => (extent(grid), 1),
+        };
+        let each = self.descriptor.packs(size).saturating_mul(self.descriptor.cost.into()).saturating_add(GROUP_COST);
+        each.saturating_mul(count) <= TINY
+    }
+
+    /// The work of a whole grid, in tiles of about `items` work-items if the kernel allows.
+    fn cut(&self, grid: Grid, items: u64) -> Work {
+        let Grid { groups, local_size } = grid;
+        let extent = extent(grid);
+        let whole = Work { groups, local_size, tile: local_size, extent, first: [0; 3], count: 0, scratch: [0; 2] };
+        let Descriptor { lanes, tile_width, .. } = self.descriptor;
+        if tile_width == 0 {
+            return whole;
+        }
+        let items = 1 << items.clamp(lanes.into(), MAX_TILE.into()).ilog2();
+        let x = extent[0].min(if extent[1] == 1 { items } else { items.min(tile_width as u32) });
+        let y = extent[1].min(items / x);
+        let tile = [x, y, extent[2].min(items / (x * y))];
+        Work { groups: std::array::from_fn(|axis| extent[axis].div_ceil(tile[axis])), tile, ..whole }
     }
 
     /// Runs a grid.
@@ -74,22 +97,25 @@ impl Kernel {
     /// `block` must hold the kernel's arguments, aligned as the ABI says, and all that it touches must be valid.
     pub unsafe fn run(&self, grid: Grid, block: usize, team: Team<'_>) -> Result<()> {
         let private = self.descriptor.private_bytes(grid.local_size) as usize;
+        let is_tiny = self.is_tiny(grid);
+        let pieces = if is_tiny { 1 } else { TILES_EACH * team.size() as u64 };
+        let whole = self.cut(grid, volume(extent(grid)) / pieces);
         let failure = OnceLock::new();
         let run = |groups: Range<u64>| {
             let ran = Scratch::with(self.limits.max_launch_local as usize, private, |scratch| {
                 for first in groups.clone().step_by(u32::MAX as usize) {
                     // SAFETY: the image keeps the entry loaded, and the caller vouches for the rest.
-                    unsafe { scratch.call(self.entry, block as *const u8, work(grid, first..groups.end)) };
+                    unsafe { scratch.call(self.entry, block as *const u8, part(whole, first..groups.end)) };
                 }
             });
             if let Err(error) = ran {
                 failure.get_or_init(|| error);
             }
         };
-        if self.is_tiny(grid) || volume(grid.groups) == 1 {
-            run(0..volume(grid.groups));
+        if is_tiny || volume(whole.groups) == 1 {
+            run(0..volume(whole.groups));
         } else {
-            self.spread(grid, team, &run);
+            self.spread(&whole, team, &run);
         }
         match failure.into_inner() {
             Some(error) => {
@@ -101,8 +127,8 @@ impl Kernel {
 
     /// Runs groups alone for as long as the rest seem not worth sharing. The last launch is only a hint of that,
     /// because other arguments can make this one far longer, so the runs start small and each is timed.
-    fn spread(&self, grid: Grid, team: Team<'_>, run: &(dyn Fn(Range<u64>) + Sync)) {
-        let (groups, items) = (volume(grid.groups), volume(grid.local_size) as f32);
+    fn spread(&self, whole: &Work, team: Team<'_>, run: &(dyn Fn(Range<u64>) + Sync)) {
+        let (groups, items) = (volume(whole.groups), volume(whole.tile) as f32);
         let mut pace = f32::from_bits(self.pace.load(Ordering::Relaxed));
         let start = clock::now();
         let mut done = 0;
@@ -121,18 +147,20 @@ impl Kernel {
 }
 
 fn volume(sizes: [u32; 3]) -> u64 {
-    sizes.into_iter().map(u64::from).product()
+    sizes.into_iter().map(u64::from).fold(1, u64::saturating_mul)
+}
+
+fn extent(grid: Grid) -> [u32; 3] {
+    std::array::from_fn(|axis| grid.groups[axis] * grid.local_size[axis])
 }
 
 /// As many of `groups` as one call can take.
-fn work(grid: Grid, groups: Range<u64>) -> Work {
-    let [width, height, _] = grid.groups.map(u64::from);
+fn part(whole: Work, groups: Range<u64>) -> Work {
+    let [width, height, _] = whole.groups.map(u64::from);
     let row = groups.start / width;
     Work {
-        groups: grid.groups,
-        local_size: grid.local_size,
         first: [groups.start % width, row % height, row / height].map(|place| place as u32),
         count: (groups.end - groups.start).try_into().unwrap_or(u32::MAX),
-        scratch: [0; 2],
+        ..whole
     }
 }

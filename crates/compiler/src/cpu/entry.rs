@@ -10,7 +10,7 @@ use super::carried::{Carried, Frame, Home};
 use super::plan::{Plan, Rows};
 use super::regions::{self, Surroundings};
 use super::variable::{Variable, at_entry, repeat};
-use super::work_items::{COLUMN, ROOM, WORK, field, fixed_size};
+use super::work_items::{COLUMN, ORIGIN, ROOM, WORK, field, fixed_size};
 use crate::error::{Result, rejected};
 use crate::ir::{Block, Builder, Opcode, Place, Predicate, Value, space};
 use crate::passes::primitives::{GRID_GROUP, LAUNCH, LOCAL_ID, LOCAL_MEMORY, LOCAL_SIZE, dimension};
@@ -18,10 +18,6 @@ use crate::unit::Unit;
 
 /// The most bytes of one function's arrays that are on the stack. The kernel's own go to private memory past that.
 const ON_STACK: u64 = 1 << 20;
-
-/// Where groups have several rows, a row runs through at least so many work-items of neighbouring groups, and few more,
-/// so that the tiles that the program chose for its groups stay together in the cache.
-const TILE_WIDTH: u32 = 64;
 
 /// What a pack that has returned has for its next region.
 const RETURNED: u32 = 0;
@@ -45,12 +41,14 @@ enum Array<'c> {
     Own(u64),
 }
 
-/// One group, or several side by side that run as one.
+/// A group or a tile.
 #[derive(Clone, Copy)]
 struct Group<'c> {
     place: [Value<'c>; 3],
-    /// Of a row.
-    width: Value<'c>,
+    /// Where a tile begins in the grid.
+    origin: [Value<'c>; 3],
+    /// The width of a row, and the rows in y and z.
+    size: [Value<'c>; 3],
 }
 
 #[derive(Clone, Copy)]
@@ -107,7 +105,13 @@ pub fn build(unit: &mut Unit, plan: &Plan) -> Result<()> {
     unit.kernel = function;
     define_descriptor(
         unit,
-        Descriptor { private_each: stride, private_once: once, lanes: plan.lanes, cost: plan.cost },
+        Descriptor {
+            private_each: stride,
+            private_once: once,
+            lanes: plan.lanes,
+            cost: plan.cost,
+            tile_width: plan.tile_width.into(),
+        },
     );
     Ok(())
 }
@@ -129,8 +133,8 @@ fn declare<'c>(unit: &Unit<'c>) -> Value<'c> {
 }
 
 fn define_descriptor(unit: &Unit, descriptor: Descriptor) {
-    let Descriptor { private_each, private_once, lanes, cost } = descriptor;
-    let words = [private_each, private_once, u64::from(lanes) | u64::from(cost) << 32];
+    let Descriptor { private_each, private_once, lanes, cost, tile_width } = descriptor;
+    let words = [private_each, private_once, u64::from(lanes) | u64::from(cost) << 32, tile_width];
     let value = unit.context().int(64).constant_array(&words.map(|word| unit.context().i64(word)));
     let variable = unit.module().add_variable(DESCRIPTOR, value.ty(), space::GENERIC);
     variable.set_initializer(Some(value));
@@ -161,10 +165,6 @@ impl<'c> Entry<'_, 'c> {
         self.builder.context().i32(value)
     }
 
-    fn least(&self, a: Value<'c>, b: Value<'c>) -> Value<'c> {
-        self.builder.intrinsic("llvm.umin", &[a.ty()], &[a, b])
-    }
-
     /// Adds to a counter that goes back to zero at `limit`, and returns one if it did, or else zero.
     fn count(&self, counter: Variable<'c>, step: Value<'c>, limit: Value<'c>) -> Value<'c> {
         let builder = self.builder;
@@ -181,22 +181,21 @@ impl<'c> Entry<'_, 'c> {
         let counters = fields(builder, offset_of!(Work, first)).map(|first| Variable::holding(builder, first));
         let count = field(builder, self.function.parameter(1), offset_of!(Work, count), size_x.ty());
         let left = Variable::holding(builder, count);
-        let rows = builder.mul_nuw(size_y, size_z);
-        let tile = builder.binary(Opcode::LLVMUDiv, builder.add(size_x, self.number(TILE_WIDTH - 1)), size_x);
-        let tile = builder.select(builder.compare(Predicate::LLVMIntEQ, rows, self.number(1)), count, tile);
+        let [tile, extent] = [offset_of!(Work, tile), offset_of!(Work, extent)].map(|offset| fields(builder, offset));
+        let one = self.number(1);
         repeat(builder, || {
             let place = counters.map(|counter| counter.get(builder));
-            let (run, width) = match self.plan.rows {
-                Rows::OfGroup => (self.number(1), size_x),
-                Rows::WholeGroup => (self.number(1), builder.mul_nuw(size_x, rows)),
-                Rows::AcrossGroups => {
-                    let run = self.least(self.least(left.get(builder), builder.sub(groups[0], place[0])), tile);
-                    (run, builder.mul_nuw(run, size_x))
-                }
+            let origin = [0, 1, 2].map(|axis| builder.mul_nuw(place[axis], tile[axis]));
+            let size = match self.plan.rows {
+                Rows::OfGroup => self.local_size,
+                Rows::WholeGroup => [builder.mul_nuw(size_x, builder.mul_nuw(size_y, size_z)), one, one],
+                Rows::OfTile => [0, 1, 2].map(|axis| {
+                    builder.intrinsic("llvm.umin", &[one.ty()], &[tile[axis], builder.sub(extent[axis], origin[axis])])
+                }),
             };
-            body(Group { place, width });
-            (0..3).fold(run, |step, dimension| self.count(counters[dimension], step, groups[dimension]));
-            left.set(builder, builder.sub(left.get(builder), run));
+            body(Group { place, origin, size });
+            (0..3).fold(one, |step, axis| self.count(counters[axis], step, groups[axis]));
+            left.set(builder, builder.sub(left.get(builder), one));
             builder.compare(Predicate::LLVMIntNE, left.get(builder), self.number(0))
         });
     }
@@ -216,13 +215,10 @@ impl<'c> Entry<'_, 'c> {
                 builder.move_to_end(done);
                 own.set(builder, builder.offset(pack.own, self.stride));
                 column.set(builder, builder.add_nuw(pack.place[0], self.number(self.plan.lanes)));
-                builder.compare(Predicate::LLVMIntULT, column.get(builder), group.width)
+                builder.compare(Predicate::LLVMIntULT, column.get(builder), group.size[0])
             });
-            if self.plan.rows == Rows::WholeGroup {
-                return builder.context().bool(false);
-            }
-            z.set(builder, builder.add_nuw(z.get(builder), self.count(y, self.number(1), self.local_size[1])));
-            builder.compare(Predicate::LLVMIntNE, z.get(builder), self.local_size[2])
+            z.set(builder, builder.add_nuw(z.get(builder), self.count(y, self.number(1), group.size[1])));
+            builder.compare(Predicate::LLVMIntNE, z.get(builder), group.size[2])
         });
     }
 
@@ -235,9 +231,10 @@ impl<'c> Entry<'_, 'c> {
             LOCAL_MEMORY => self.function.parameter(2),
             LOCAL_SIZE => self.local_size[dimension(call)],
             GRID_GROUP => pack.group.place[dimension(call)],
+            ORIGIN => pack.group.origin[dimension(call)],
             LOCAL_ID => pack.place[dimension(call)],
             COLUMN => pack.place[0],
-            ROOM => builder.sub(pack.group.width, pack.place[0]),
+            ROOM => builder.sub(pack.group.size[0], pack.place[0]),
             _ => unreachable!("the CPU has no primitive {name}"),
         };
         let array = |array| match self.arrays[&array] {
@@ -264,7 +261,7 @@ impl<'c> Entry<'_, 'c> {
         builder.jump(starts[0]);
         for (region, &start) in starts.iter().enumerate() {
             builder.move_to_end(start);
-            let next = Variable::new(builder, group.width.ty());
+            let next = Variable::new(builder, group.size[0].ty());
             let (mut changed, targets) = (Vec::new(), std::cell::RefCell::new(Vec::new()));
             self.each_pack(group, |pack, done| {
                 changed = self.run_region(region, pack, done, &|region| {
@@ -302,7 +299,7 @@ impl<'c> Entry<'_, 'c> {
             waiting.set(builder, self.number(RETURNED));
             self.each_pack(group, |pack, done| {
                 let dispatch =
-                    builder.switch(builder.load(group.width.ty(), builder.offset(pack.own, self.state)), done);
+                    builder.switch(builder.load(group.size[0].ty(), builder.offset(pack.own, self.state)), done);
                 for region in 1..self.carried.starts.len() {
                     let start = self.function.append_block();
                     dispatch.add_case(self.number(region as u32), start);

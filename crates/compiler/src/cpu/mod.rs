@@ -15,7 +15,7 @@ mod vectorize;
 mod work_items;
 
 use self::plan::{Plan, Rows};
-use crate::analysis::CANONICAL;
+use crate::analysis::{CANONICAL, Graph};
 use crate::error::Result;
 use crate::passes::simplify::{COMBINE, HOIST};
 use crate::unit::{Pass, Unit};
@@ -25,16 +25,16 @@ pub const PASSES: &[Pass] = &[work_items::gather, atomics::narrow_scope, build, 
 
 /// The passes that follow a [`Plan`].
 fn build(unit: &mut Unit) -> Result<()> {
-    unit.run_llvm(&format!("function({CANONICAL})"))?;
-    let plan = Plan::of(unit)?;
-    work_items::lower(unit, &plan);
-    if plan.rows == Rows::WholeGroup {
-        // The size of a sub-group has just become known.
-        unit.run_llvm(&format!(
-            "function(early-cse,{COMBINE},simplifycfg,loop(loop-unroll-full),{COMBINE},simplifycfg)"
-        ))?;
-    }
+    let rows = Rows::of(unit);
+    unit.code.sub_group_size = plan::sub_group_size(unit)?;
+    work_items::lower(unit, rows, unit.code.sub_group_size);
+    // The size of a sub-group has just become known.
+    let folds = format!("early-cse,{COMBINE},simplifycfg,loop(loop-unroll-full),{COMBINE},simplifycfg,");
+    unit.run_llvm(&format!("function({}{CANONICAL})", if rows == Rows::WholeGroup { &folds } else { "" }))?;
+    let graph = Graph::of(unit.kernel);
+    let (plan, scattered) = Plan::of(unit, &graph, rows);
     if plan.lanes > 1 {
+        vectorize::merge_neighbours(unit, &graph, &scattered)?;
         vectorize::run(unit, &plan)?;
     }
     division::guard(unit);

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use ferrule_format::cpu::Descriptor;
+use ferrule_format::cpu::{Descriptor, MAX_TILE, SUB_GROUP_SIZES};
 use ferrule_format::{CpuLevel, Target};
 
 use super::atomics::is_unshared;
 use super::entry::array_bytes;
+use super::vectorize::Advice;
 use super::work_items::{SUB_GROUP_PRIMITIVES, fixed_size};
 use crate::analysis::Graph;
 use crate::error::{Result, rejected};
@@ -19,13 +20,16 @@ use crate::unit::Unit;
 /// With more private memory than this for each work-item, a pack's would not stay in the cache.
 const MOST_PRIVATE: u64 = 16 << 10;
 
+const NARROW_TILE: u32 = 16;
+const MIDDLE_TILE: u32 = 64;
+
 /// Packs take consecutive work-items from a *row*, and the last pack of a row may not be full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rows {
     /// A row is the work-items of a group that differ only in x.
     OfGroup,
-    /// The kernel can't tell what group it is in, so a row runs on through neighbouring groups.
-    AcrossGroups,
+    /// The kernel can't tell what group it is in, so it runs in tiles, and a row is one of a tile.
+    OfTile,
     /// A row is a whole group in linear order, because packs are its sub-groups.
     WholeGroup,
 }
@@ -38,52 +42,73 @@ pub struct Plan {
     /// Whether every row is a whole number of packs.
     pub always_full: bool,
     pub has_barriers: bool,
-    pub sub_group_size: u32,
-    /// As in [`Descriptor`].
+    /// These are as in [`Descriptor`].
     pub cost: u32,
+    pub tile_width: u32,
 }
 
-impl Plan {
-    /// The kernel must be in canonical form.
-    pub fn of(unit: &Unit) -> Result<Self> {
-        let Target::Cpu { level } = unit.target else { unreachable!("this is the CPU's back end") };
-        let uses = |names: &[&str]| names.iter().any(|name| !unit.module().calls_of(name).is_empty());
-        let rows = match () {
-            () if uses(&SUB_GROUP_PRIMITIVES) => Rows::WholeGroup,
-            () if uses(&[BARRIER, LOCAL_MEMORY, LOCAL_ID, GRID_GROUP]) => Rows::OfGroup,
-            () => Rows::AcrossGroups,
-        };
-        let sub_group_size = unit.info.required_sub_group_size.unwrap_or((level.vector_bytes() / 4).max(8));
-        if !ferrule_format::cpu::SUB_GROUP_SIZES.contains(&sub_group_size) {
-            return Err(rejected!(
-                "kernel '{}' requires sub-groups of {sub_group_size}, not 8, 16 or 32",
-                unit.info.name
-            ));
+impl Rows {
+    pub fn of(unit: &Unit) -> Self {
+        match () {
+            () if uses(unit, &SUB_GROUP_PRIMITIVES) => Self::WholeGroup,
+            () if uses(unit, &[BARRIER, LOCAL_MEMORY, LOCAL_ID, GRID_GROUP]) => Self::OfGroup,
+            () => Self::OfTile,
         }
-        let width = fixed_size(unit).map(|[x, y, z]| if rows == Rows::WholeGroup { x * y * z } else { x });
-        let graph = Graph::of(unit.kernel);
-        let lanes = match rows {
-            Rows::WholeGroup => sub_group_size,
-            _ if level == CpuLevel::V2 || stays_scalar(unit, &graph) => 1,
-            Rows::OfGroup => Some(best_lanes(level).min(width.unwrap_or(u32::MAX / 2).next_power_of_two()))
-                .filter(|&lanes| lanes >= 4)
-                .unwrap_or(1),
-            Rows::AcrossGroups => best_lanes(level),
-        };
-        Ok(Self {
-            level,
-            lanes,
-            rows,
-            always_full: width.is_some_and(|width| width % lanes == 0),
-            has_barriers: uses(&[BARRIER]),
-            sub_group_size,
-            cost: cost(unit).unwrap_or(Descriptor::UNBOUNDED),
-        })
     }
 }
 
-fn best_lanes(level: CpuLevel) -> u32 {
-    level.vector_bytes() / 4
+fn uses(unit: &Unit, primitives: &[&str]) -> bool {
+    primitives.iter().any(|name| !unit.module().calls_of(name).is_empty())
+}
+
+fn level(unit: &Unit) -> CpuLevel {
+    let Target::Cpu { level } = unit.target else { unreachable!("this is the CPU's back end") };
+    level
+}
+
+pub fn sub_group_size(unit: &Unit) -> Result<u32> {
+    match unit.info.required_sub_group_size.unwrap_or((level(unit).vector_bytes() / 4).max(SUB_GROUP_SIZES[0])) {
+        size if SUB_GROUP_SIZES.contains(&size) => Ok(size),
+        size => Err(rejected!("kernel '{}' requires sub-groups of {size}, not of {SUB_GROUP_SIZES:?}", unit.info.name)),
+    }
+}
+
+impl Plan {
+    /// Also returns the accesses that lanes would scatter. The kernel must be in canonical form, with its ids lowered.
+    pub fn of<'c>(unit: &Unit<'c>, graph: &Graph<'c>, rows: Rows) -> (Self, Vec<Value<'c>>) {
+        let level = level(unit);
+        let width = match rows {
+            Rows::OfGroup => fixed_size(unit).map(|[x, _, _]| x),
+            Rows::WholeGroup => fixed_size(unit).map(|size| size.iter().product()),
+            Rows::OfTile => None,
+        };
+        let natural = level.vector_bytes() / 4;
+        let advice = Advice::of(graph, level, natural);
+        let lanes = match width {
+            _ if rows == Rows::WholeGroup => unit.code.sub_group_size,
+            _ if stays_scalar(unit, graph) => 1,
+            _ if unit.info.required_sub_group_size.is_some() => unit.code.sub_group_size,
+            // SSE has neither masked accesses nor gathers.
+            _ if level == CpuLevel::V2 || !advice.gains => 1,
+            Some(..=2) => 1,
+            Some(width) if advice.doubles && width % (2 * natural) == 0 => 2 * natural,
+            Some(width) => natural.min(width.next_power_of_two()),
+            None if advice.doubles && rows == Rows::OfTile => 2 * natural,
+            None => natural,
+        };
+        let cost = cost(unit).unwrap_or(Descriptor::UNBOUNDED);
+        let tile_width = match () {
+            () if rows != Rows::OfTile => 0,
+            // Accesses that are far apart along a row are often neighbours down a column.
+            () if advice.scattered.iter().any(|access| access.is(Opcode::LLVMStore)) => lanes.max(NARROW_TILE),
+            // What a loop reads, the next row's often reads again.
+            () if (0..graph.exit()).any(|block| graph.is_header(block)) => lanes.max(MIDDLE_TILE),
+            () => MAX_TILE,
+        };
+        let always_full = width.is_some_and(|width| width % lanes == 0);
+        let has_barriers = uses(unit, &[BARRIER]);
+        (Self { level, lanes, rows, always_full, has_barriers, cost, tile_width }, advice.scattered)
+    }
 }
 
 fn stays_scalar<'c>(unit: &Unit<'c>, graph: &Graph<'c>) -> bool {

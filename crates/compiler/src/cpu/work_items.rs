@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::mem::offset_of;
 
 use ferrule_format::abi::MAX_GROUP_SIZE;
-use ferrule_format::cpu::Work;
+use ferrule_format::cpu::{MAX_TILE, Work};
 
-use super::plan::{Plan, Rows};
+use super::plan::Rows;
 use crate::error::{Result, rejected};
 use crate::ir::{Builder, Opcode, Place, Predicate, Type, Value, space};
 use crate::passes::describe_work_items::expand_grid_ids;
-use crate::passes::primitives::{self, BARRIER, LOCAL_ID, LOCAL_SIZE, PREFIX, coordinate, dimension};
+use crate::passes::primitives::{self, BARRIER, GRID_ID, LOCAL_ID, LOCAL_SIZE, PREFIX, coordinate, dimension};
 use crate::unit::Unit;
 
 /// `uint ()`: the size of a full sub-group.
@@ -31,6 +31,8 @@ const SPACE: &str = "__ferrule_space";
 pub const COLUMN: &str = "__ferrule_column";
 /// `uint ()`: the number of work-items from the pack's first to the end of the row.
 pub const ROOM: &str = "__ferrule_room";
+/// `uint (uint dimension)`: the place in the grid of a tile's first work-item.
+pub const ORIGIN: &str = "__ferrule_origin";
 /// `const Work *()`.
 pub const WORK: &str = "__ferrule_work";
 
@@ -104,18 +106,23 @@ pub fn field<'c>(builder: &Builder<'c>, work: Value<'c>, offset: usize, ty: Type
 }
 
 /// Leaves [`COLUMN`] and [`LANE`] as all that tells the work-items of a row apart.
-pub fn lower(unit: &mut Unit, plan: &Plan) {
+pub fn lower(unit: &Unit, rows: Rows, sub_group_size: u32) {
     let module = unit.module();
     let int = unit.context().int(32);
+    for call in module.calls_of(GRID_ID).into_iter().filter(|_| rows == Rows::OfTile) {
+        let builder = Builder::before(call);
+        let [origin, id] = [ORIGIN, LOCAL_ID].map(|name| coordinate(&builder, name, dimension(call) as u32));
+        call.replace(builder.resize(builder.add_nuw(origin, id), call.ty(), false));
+    }
     expand_grid_ids(module);
     for call in module.calls_of(LOCAL_ID) {
         let (builder, dimension) = (Builder::before(call), dimension(call) as u32);
-        if dimension > 0 && plan.rows != Rows::WholeGroup {
+        if dimension > 0 && rows != Rows::WholeGroup {
             continue;
         }
         let mut id = ask(&builder, COLUMN, int);
-        id.set_range(0, if plan.rows == Rows::AcrossGroups { 1 << 31 } else { MAX_GROUP_SIZE.into() });
-        if plan.rows == Rows::WholeGroup {
+        id.set_range(0, if rows == Rows::OfTile { MAX_TILE } else { MAX_GROUP_SIZE }.into());
+        if rows == Rows::WholeGroup {
             let size = |dimension| local_size(unit, &builder, dimension);
             id = (0..dimension).fold(id, |id, below| builder.binary(Opcode::LLVMUDiv, id, size(below)));
             if (dimension + 1..3).any(|above| size(above).as_u64() != Some(1)) {
@@ -124,8 +131,7 @@ pub fn lower(unit: &mut Unit, plan: &Plan) {
         }
         call.replace(id);
     }
-    module.calls_of(WIDTH).into_iter().for_each(|call| call.replace(int.constant(plan.lanes.into())));
-    unit.code.sub_group_size = plan.sub_group_size;
+    module.calls_of(WIDTH).into_iter().for_each(|call| call.replace(int.constant(sub_group_size.into())));
 }
 
 /// The size of every group that the kernel will be run with, if there is just one.

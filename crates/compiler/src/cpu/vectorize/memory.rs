@@ -38,7 +38,7 @@ impl Run {
     }
 
     fn has_gaps(self) -> bool {
-        self.vectors() != self.components
+        self.vectors() > self.components
     }
 
     /// The lanes in the order of their addresses, and back.
@@ -61,8 +61,18 @@ impl Run {
 
     /// Whether rounds of two-vector shuffles, one for each halving, sort it out in fewer steps than picking does.
     fn suits_rounds(self) -> bool {
-        !self.has_gaps() && self.pitch > 2 && self.components.is_power_of_two()
+        self.pitch == self.components.into() && self.pitch > 2 && self.components.is_power_of_two()
     }
+}
+
+/// The greatest pitch at which moving whole vectors beats a gather.
+pub fn longest_run(level: CpuLevel, components: u32) -> u32 {
+    components.next_power_of_two().max(if level == CpuLevel::V4 { 8 } else { 4 })
+}
+
+/// The bytes that one gather or scatter moves for each lane, given the size and number of the components.
+pub fn moved_size(size: u64, components: u32) -> u64 {
+    [8, 4].into_iter().find(|&unit| unit > size && size * u64::from(components) % unit == 0).unwrap_or(size)
 }
 
 impl<'c> Widener<'_, 'c> {
@@ -84,7 +94,7 @@ impl<'c> Widener<'_, 'c> {
 
         let proof = self.proof(address);
         let scattered = |this: &mut Self| this.scattered(access);
-        let longest = i64::from(components.next_power_of_two().max(if self.level == CpuLevel::V4 { 8 } else { 4 }));
+        let longest = i64::from(longest_run(self.level, components));
         let run = match self.strides.stride(address) {
             Some(0) => return Some(self.either(proof, |this| this.at_one_address(access), scattered)),
             Some(stride) if stride % size == 0 && (stride / size).abs() <= longest => {
@@ -97,12 +107,18 @@ impl<'c> Widener<'_, 'c> {
             true => this.either(proof, |this| this.in_run(access, run, Some(this.mask)), scattered),
             false => scattered(this),
         };
-        // Before AVX-512, masked stores are slow on some processors, and there are none of small elements.
-        if !run.has_gaps() && (!can_mask || self.level == CpuLevel::V3 && value.is_some()) {
-            let whole = self.builder.and(proof, self.lanes.all(self.mask));
-            return Some(self.either(whole, |this| this.in_run(access, run, None), masked));
-        }
-        Some(masked(self))
+        let whole = |this: &Self| this.builder.and(proof, this.lanes.all(this.mask));
+        Some(match run.has_gaps() {
+            // With all lanes the masks are constants. Spreading another over the vectors costs about what it saves.
+            true if can_mask => {
+                self.either(whole(self), |this| this.in_run(access, run, Some(this.mask.ty().ones())), scattered)
+            }
+            // Before AVX-512, masked stores are slow on some processors, and there are none of small elements.
+            false if !can_mask || self.level == CpuLevel::V3 && value.is_some() => {
+                self.either(whole(self), |this| this.in_run(access, run, None), masked)
+            }
+            _ => masked(self),
+        })
     }
 
     /// Of the lanes that store, the last wins, as if they had taken turns.
@@ -218,24 +234,38 @@ impl<'c> Widener<'_, 'c> {
         store.add_attribute(Place::Parameter(1), "align", access.align.into());
     }
 
-    fn scattered(&mut self, access: Access<'c>) -> Parts<'c> {
+    fn scattered(&mut self, whole: Access<'c>) -> Parts<'c> {
+        let builder = self.builder;
+        let size = moved_size(whole.size as u64, whole.components) as i64;
+        let (element, components) =
+            (builder.context().int(8 * size as u32), whole.components / (size / whole.size) as u32);
+        let access = if size == whole.size { whole } else { Access { element, size, components, ..whole } };
         let has_instruction = match access.value {
-            Some(_) => self.level == CpuLevel::V4 && access.size >= 4,
-            None => self.level >= CpuLevel::V3 && (access.size >= 4 || i64::from(access.align) == access.size),
+            Some(_) => self.level == CpuLevel::V4 && size >= 4,
+            None => self.level >= CpuLevel::V3 && (size >= 4 || i64::from(access.align) == size),
         };
         if !has_instruction {
             return self.take_turns(access.instruction);
         }
-        let (builder, addresses) = (self.builder, self.vector(access.address));
+        let addresses = self.vector(access.address);
         let component = |index: u32| match index {
             0 => addresses,
-            _ => displace(builder, addresses, builder.context().i64(u64::from(index) * access.size as u64)),
+            _ => displace(builder, addresses, builder.context().i64(u64::from(index) * size as u64)),
+        };
+        let regroup = |this: &Self, parts: Parts<'c>, to| match size == whole.size {
+            true => parts,
+            // A component that is poison must not spoil its neighbour.
+            false => {
+                this.regroup(parts.into_iter().map(|part| builder.freeze(part)).collect(), to).expect("sizes divide")
+            }
         };
         let Some(value) = access.value else {
-            return (0..access.components).map(|index| self.gather(access, component(index))).collect();
+            let words = (0..access.components).map(|index| self.gather(access, component(index))).collect();
+            return regroup(self, words, whole.element);
         };
-        for (index, part) in (0..).zip(self.parts(value)) {
-            self.store(access, part, component(index), Some(self.mask));
+        let parts = self.parts(value);
+        for (index, word) in (0..).zip(regroup(self, parts, access.element)) {
+            self.store(access, word, component(index), Some(self.mask));
         }
         Vec::new()
     }

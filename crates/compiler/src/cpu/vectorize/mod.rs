@@ -3,11 +3,13 @@
 //! What is the same for the whole pack stays scalar, and branches on it stay branches. Where lanes part, the pack runs
 //! both ways with a mask of the lanes that are *active*. No code runs without an active lane.
 
+mod advice;
 mod collectives;
 mod control;
 mod guesses;
 mod lanes;
 mod memory;
+mod neighbours;
 mod operations;
 mod private;
 mod schedule;
@@ -18,7 +20,9 @@ use std::collections::HashMap;
 
 use ferrule_format::CpuLevel;
 
+pub use self::advice::Advice;
 use self::lanes::Lanes;
+pub use self::neighbours::merge as merge_neighbours;
 use self::strides::Strides;
 use super::plan::Plan;
 use super::regions::is_annotation;
@@ -58,17 +62,13 @@ pub fn run(unit: &mut Unit, plan: &Plan) -> Result<()> {
     unit.run_llvm(&format!("function({CANONICAL})"))?;
 
     let graph = Graph::of(kernel);
-    let uniformity = &Uniformity::with(&graph, differs_between_lanes, follows);
+    let uniformity = &uniformity(&graph);
     let strides = &Strides::of(&graph, uniformity, plan.lanes);
     let pack = unit.module().add_function("pack", unit.context().void().function(&[]));
     pack.add_attribute(Place::Function, "convergent", 0);
     let builder = &Builder::at_end(pack.append_block());
     let lanes = Lanes { builder, count: plan.lanes };
-    let int = unit.context().int(32);
-    let mask = match plan.always_full {
-        true => lanes.mask_type().ones(),
-        false => builder.compare(Predicate::LLVMIntULT, lanes.steps(int, 1), lanes.splat(ask(builder, ROOM, int))),
-    };
+    let mask = if plan.always_full { lanes.mask_type().ones() } else { first_mask(lanes, plan.level) };
     let (scalars, proofs, vectors, deferred, arrays) = Default::default();
     let level = plan.level;
     let mut widener =
@@ -77,6 +77,24 @@ pub fn run(unit: &mut Unit, plan: &Plan) -> Result<()> {
     kernel.delete_function();
     unit.kernel = pack;
     Ok(())
+}
+
+/// The lanes that are within the row.
+fn first_mask<'c>(lanes: Lanes<'_, 'c>, level: CpuLevel) -> Value<'c> {
+    let (builder, context) = (lanes.builder, lanes.builder.context());
+    let room = ask(builder, ROOM, context.int(32));
+    if level < CpuLevel::V4 {
+        return builder.compare(Predicate::LLVMIntSLT, lanes.steps(room.ty(), 1), lanes.splat(room));
+    }
+    // AVX-512's masks are bits, which the integer units can make.
+    let (word, count) =
+        (context.int(64), builder.intrinsic("llvm.umin", &[room.ty()], &[room, context.i32(lanes.count)]));
+    let beyond = builder.binary(Opcode::LLVMShl, word.ones(), builder.resize(count, word, false));
+    builder.bitcast(builder.resize(builder.not(beyond), context.int(lanes.count), false), lanes.mask_type())
+}
+
+fn uniformity<'c>(graph: &Graph<'c>) -> Uniformity<'c> {
+    Uniformity::with(graph, differs_between_lanes, follows)
 }
 
 fn differs_between_lanes(instruction: Value) -> bool {

@@ -12,7 +12,8 @@ impl<'c> Widener<'_, 'c> {
         let operand = |index| instruction.operand(index);
         match instruction.opcode()? {
             LLVMBitCast if instruction.ty().lanes() != operand(0).ty().lanes() => {
-                self.regroup(operand(0), instruction.ty())
+                let parts = self.parts(operand(0));
+                self.regroup(parts, instruction.ty().scalar())
             }
             LLVMExtractElement => {
                 let parts = self.parts(operand(0));
@@ -111,16 +112,16 @@ impl<'c> Widener<'_, 'c> {
         )
     }
 
-    /// Reads the bits of some scalars as another number of scalars.
-    fn regroup(&mut self, value: Value<'c>, to: Type<'c>) -> Option<Parts<'c>> {
+    /// Reads the bits of some scalars as scalars of another type.
+    pub(super) fn regroup(&self, parts: Parts<'c>, to: Type<'c>) -> Option<Parts<'c>> {
         let (builder, module) = (self.builder, self.builder.module());
         let bits = |ty: Type<'c>| if ty.is_int() { ty.bits() } else { 8 * module.size_of(ty) as u32 };
-        let (old, new) = (bits(value.ty().scalar()), bits(to.scalar()));
-        if value.ty().scalar().space().is_some() || old.max(new) % old.min(new) != 0 {
+        let (old, new) = (bits(parts[0].ty().scalar()), bits(to));
+        if old.max(new) % old.min(new) != 0 {
             return None;
         }
         let [from, into] = [old, new].map(|bits| self.lanes.of(to.context().int(bits)));
-        let parts: Parts = self.parts(value).into_iter().map(|part| builder.bitcast(part, from)).collect();
+        let parts: Parts = parts.into_iter().map(|part| builder.bitcast(part, from)).collect();
         let shift =
             |opcode, value: Value<'c>, count: u32| builder.binary(opcode, value, constant(value.ty(), count.into()));
         let regrouped: Parts = if old >= new {
@@ -132,7 +133,7 @@ impl<'c> Widener<'_, 'c> {
             };
             parts.chunks((new / old) as usize).map(|pieces| (0u32..).zip(pieces).fold(into.zero(), add)).collect()
         };
-        Some(regrouped.into_iter().map(|part| builder.bitcast(part, self.lanes.of(to.scalar()))).collect())
+        Some(regrouped.into_iter().map(|part| builder.bitcast(part, self.lanes.of(to))).collect())
     }
 
     /// x86 has no vector division of integers, but a double holds them exactly. Their quotient is rounded by far less

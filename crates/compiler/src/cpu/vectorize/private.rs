@@ -3,10 +3,11 @@
 //! Where all accesses are of elements of one size, the lanes' elements are interleaved, so that an index that is the
 //! same for all of them makes one vector access.
 
+use super::advice::moved_type;
 use super::lanes::{displace, put_together, take_apart};
 use crate::cpu::entry::{allocas, size_of_array};
 use crate::cpu::work_items::{LANE, ask};
-use crate::ir::{Builder, Opcode, Place, Predicate, Type, Value};
+use crate::ir::{Builder, Opcode, Place, Predicate, Value};
 use crate::passes::pointers;
 
 /// A copy or fill of more elements than this becomes a loop.
@@ -44,15 +45,11 @@ pub fn spread(kernel: Value, lanes: u32) {
     }
 }
 
-fn accessed_type(access: Value) -> Type {
-    if access.is(Opcode::LLVMStore) { access.operand(0).ty() } else { access.ty() }
-}
-
 /// The size of the elements of an array, if its loads and stores agree on one and are known to be of this array alone.
 fn element_size(array: Value) -> Option<u64> {
     let (uses, module) = (pointers::uses(array), array.function().module());
     let size = |access: Value| {
-        let element = accessed_type(access).scalar();
+        let element = moved_type(access).scalar();
         let size = module.size_of(element);
         let plain = (access.is(Opcode::LLVMLoad) || access.is(Opcode::LLVMStore)) && !element.is_aggregate();
         let whole = !element.is_int() || u64::from(element.bits()) == 8 * size;
