@@ -12,6 +12,7 @@ use super::{extensions, platform};
 use crate::clock;
 use crate::device::Gpu;
 use crate::error::Result;
+use crate::runtime::command_buffer::MUTABLE_FIELDS;
 use crate::runtime::platform::{Device, OPENCL_VERSION, Platform};
 use crate::runtime::queue::QUEUE_PROPERTIES;
 
@@ -99,7 +100,13 @@ fn execution(device: &Device, name: cl_device_info, out: Info) -> Result<()> {
             out.value(if has("cl_khr_fp16") { width(2).max(2) } else { 0 })
         }
         CL_DEVICE_EXECUTION_CAPABILITIES => out.value(CL_EXEC_KERNEL),
-        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => out.value(QUEUE_PROPERTIES),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES | CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => {
+            out.value(QUEUE_PROPERTIES)
+        }
+        CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => out.value::<cl_bitfield>(0),
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => out
+            .value(CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR),
+        CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => out.value(MUTABLE_FIELDS),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => out.value::<usize>(if properties.gpu.is_some() { 1000 } else { 1 }),
         CL_DEVICE_MAX_PARAMETER_SIZE => out.value(MAX_ARGUMENT_BYTES),
         CL_DEVICE_PRINTF_BUFFER_SIZE => out.value(printf::ADVERTISED_SIZE),

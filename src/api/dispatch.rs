@@ -7,6 +7,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use super::absent::*;
 use super::buffer::*;
+use super::command_buffer::*;
 use super::context::*;
 use super::device::*;
 use super::event::*;
@@ -17,6 +18,7 @@ use super::kernel::*;
 use super::platform::*;
 use super::program::*;
 use super::queue::*;
+use super::recordable::*;
 use super::sampler::*;
 use super::svm::*;
 use super::transfer::*;
@@ -123,6 +125,11 @@ pub unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *
         clHostMemAllocINTEL, clDeviceMemAllocINTEL, clSharedMemAllocINTEL, clMemFreeINTEL, clMemBlockingFreeINTEL,
         clGetMemAllocInfoINTEL, clSetKernelArgMemPointerINTEL, clEnqueueMemFillINTEL, clEnqueueMemsetINTEL,
         clEnqueueMemcpyINTEL, clEnqueueMigrateMemINTEL, clEnqueueMemAdviseINTEL,
+        clCreateCommandBufferKHR, clRetainCommandBufferKHR, clReleaseCommandBufferKHR, clFinalizeCommandBufferKHR,
+        clEnqueueCommandBufferKHR, clGetCommandBufferInfoKHR, clUpdateMutableCommandsKHR, clGetMutableCommandInfoKHR,
+        clCommandBarrierWithWaitListKHR, clCommandCopyBufferKHR, clCommandCopyBufferRectKHR, clCommandFillBufferKHR,
+        clCommandCopyImageKHR, clCommandCopyImageToBufferKHR, clCommandCopyBufferToImageKHR, clCommandFillImageKHR,
+        clCommandSVMMemcpyKHR, clCommandSVMMemFillKHR, clCommandNDRangeKernelKHR,
         clCreateCommandQueueWithPropertiesKHR = clCreateCommandQueueWithProperties,
         clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo,
         clGetKernelSuggestedLocalWorkSizeKHR = clGetKernelSuggestedLocalWorkSize,

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use opencl_sys::*;
 
 use super::enqueue::Enqueue;
-use super::ffi::{self, Address, Handle, Out};
+use super::ffi::{Address, Handle, Out};
+use super::transfer::Triple;
 use crate::device::Side;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
@@ -13,9 +14,7 @@ use crate::runtime::event::Event;
 use crate::runtime::image::Pixels;
 use crate::runtime::queue::Queue;
 
-type Triple<'a> = Option<&'a [usize; 3]>;
-
-fn pixels<'a>(queue: &'a Arc<Queue>, image: &'a Arc<Buffer>, origin: Triple, region: Triple) -> Result<Pixels<'a>> {
+pub fn pixels<'a>(queue: &'a Arc<Queue>, image: &'a Arc<Buffer>, origin: Triple, region: Triple) -> Result<Pixels<'a>> {
     let (Some(&origin), Some(&region)) = (origin, region) else {
         bail!(CL_INVALID_VALUE, "an origin or the region is null");
     };
@@ -51,87 +50,6 @@ macro_rules! transfer {
 
 transfer!(Side::Host, clEnqueueReadImage, CL_COMMAND_READ_IMAGE);
 transfer!(Side::Device, clEnqueueWriteImage, CL_COMMAND_WRITE_IMAGE);
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clEnqueueCopyImage(
-    queue: Handle<Queue>,
-    from: Handle<Buffer>,
-    to: Handle<Buffer>,
-    from_origin: Triple<'_>,
-    to_origin: Triple<'_>,
-    region: Triple<'_>,
-    count: cl_uint,
-    after: *const Handle<Event>,
-    event: Out<Handle<Event>>,
-) -> cl_int {
-    // SAFETY: the caller passes `count` events.
-    let enqueue = unsafe { Enqueue::new(CL_COMMAND_COPY_IMAGE, count, after, event) };
-    queue.call(|queue| {
-        let (from, to) = (from.get()?, to.get()?);
-        let (source, destination) =
-            (pixels(queue, &from, from_origin, region)?, pixels(queue, &to, to_origin, region)?);
-        enqueue.command(queue, source.copy_to(destination)?)
-    })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clEnqueueCopyImageToBuffer(
-    queue: Handle<Queue>,
-    image: Handle<Buffer>,
-    buffer: Handle<Buffer>,
-    origin: Triple<'_>,
-    region: Triple<'_>,
-    offset: usize,
-    count: cl_uint,
-    after: *const Handle<Event>,
-    event: Out<Handle<Event>>,
-) -> cl_int {
-    // SAFETY: the caller passes `count` events.
-    let enqueue = unsafe { Enqueue::new(CL_COMMAND_COPY_IMAGE_TO_BUFFER, count, after, event) };
-    queue.call(|queue| {
-        enqueue.command(queue, pixels(queue, &*image.get()?, origin, region)?.copy_to_buffer(&*buffer.get()?, offset)?)
-    })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clEnqueueCopyBufferToImage(
-    queue: Handle<Queue>,
-    buffer: Handle<Buffer>,
-    image: Handle<Buffer>,
-    offset: usize,
-    origin: Triple<'_>,
-    region: Triple<'_>,
-    count: cl_uint,
-    after: *const Handle<Event>,
-    event: Out<Handle<Event>>,
-) -> cl_int {
-    // SAFETY: the caller passes `count` events.
-    let enqueue = unsafe { Enqueue::new(CL_COMMAND_COPY_BUFFER_TO_IMAGE, count, after, event) };
-    queue.call(|queue| {
-        let (buffer, image) = (buffer.get()?, image.get()?);
-        enqueue.command(queue, pixels(queue, &image, origin, region)?.copy_from_buffer(&buffer, offset)?)
-    })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clEnqueueFillImage(
-    queue: Handle<Queue>,
-    image: Handle<Buffer>,
-    colour: *const u8,
-    origin: Triple<'_>,
-    region: Triple<'_>,
-    count: cl_uint,
-    after: *const Handle<Event>,
-    event: Out<Handle<Event>>,
-) -> cl_int {
-    // SAFETY: the caller passes `count` events, and a colour of the size that the image's format asks for.
-    queue.call(|queue| unsafe {
-        let image = image.get()?;
-        let pixels = pixels(queue, &image, origin, region)?;
-        let colour = ffi::required(colour, pixels.colour_size(), "the colour")?;
-        Enqueue::new(CL_COMMAND_FILL_IMAGE, count, after, event).command(queue, pixels.fill(colour)?)
-    })
-}
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clEnqueueMapImage(

@@ -67,44 +67,43 @@ pub unsafe extern "C" fn clSetKernelArg(
     size: usize,
     value: *const u8,
 ) -> cl_int {
-    let index = index as usize;
-    kernel.call(|kernel| {
-        let kind = kernel.argument(index)?.kind;
-        if let ArgumentKind::Local { .. } = kind {
-            ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "argument {index} is local, and so takes no value");
-            return kernel.set_local(index, size);
-        }
-        if let ArgumentKind::Image { .. } | ArgumentKind::Sampler = kind {
-            ensure!(
-                size == size_of::<Address>(),
-                CL_INVALID_ARG_SIZE,
-                "argument {index} takes a handle, not {size} bytes"
-            );
-            ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "the pointer to argument {index}'s handle is null");
-            // SAFETY: the caller passes a handle.
-            return unsafe {
-                match kind {
-                    ArgumentKind::Sampler => {
-                        kernel.set_sampler(index, &*value.cast::<Handle<_>>().read_unaligned().get()?)
-                    }
-                    _ => kernel.set_image(index, &*value.cast::<Handle<_>>().read_unaligned().get()?),
-                }
-            };
-        }
-        if value.is_null() {
-            return kernel.set_pointer(index, 0);
-        }
-        let (expected, _) = kind.slot();
-        ensure!(size == expected, CL_INVALID_ARG_SIZE, "argument {index} takes {expected} bytes, not {size}");
-        if let ArgumentKind::Value { .. } = kind {
-            // SAFETY: the caller passes `size` bytes.
-            kernel.set_value(index, unsafe { std::slice::from_raw_parts(value, size) });
-            return Ok(());
-        }
-        // SAFETY: the caller passes a handle, which may be null.
-        let buffer = unsafe { value.cast::<Handle<Buffer>>().read_unaligned() };
-        if buffer.is_null() { kernel.set_pointer(index, 0) } else { kernel.set_buffer(index, &*buffer.get()?, 0) }
-    })
+    // SAFETY: the caller passes a value of this size.
+    kernel.call(|kernel| unsafe { set_argument(kernel, index as usize, size, value) })
+}
+
+/// # Safety
+///
+/// `value` must be null or point to `size` bytes, which are a handle where the argument is an object.
+pub unsafe fn set_argument(kernel: &Kernel, index: usize, size: usize, value: *const u8) -> Result<()> {
+    let kind = kernel.argument(index)?.kind;
+    if let ArgumentKind::Local { .. } = kind {
+        ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "argument {index} is local, and so takes no value");
+        return kernel.set_local(index, size);
+    }
+    if let ArgumentKind::Image { .. } | ArgumentKind::Sampler = kind {
+        ensure!(size == size_of::<Address>(), CL_INVALID_ARG_SIZE, "argument {index} takes a handle, not {size} bytes");
+        ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "the pointer to argument {index}'s handle is null");
+        // SAFETY: the caller passes a handle.
+        return unsafe {
+            match kind {
+                ArgumentKind::Sampler => kernel.set_sampler(index, &*value.cast::<Handle<_>>().read_unaligned().get()?),
+                _ => kernel.set_image(index, &*value.cast::<Handle<_>>().read_unaligned().get()?),
+            }
+        };
+    }
+    if value.is_null() {
+        return kernel.set_pointer(index, 0);
+    }
+    let (expected, _) = kind.slot();
+    ensure!(size == expected, CL_INVALID_ARG_SIZE, "argument {index} takes {expected} bytes, not {size}");
+    if let ArgumentKind::Value { .. } = kind {
+        // SAFETY: the caller passes `size` bytes.
+        kernel.set_value(index, unsafe { std::slice::from_raw_parts(value, size) });
+        return Ok(());
+    }
+    // SAFETY: the caller passes a handle, which may be null.
+    let buffer = unsafe { value.cast::<Handle<Buffer>>().read_unaligned() };
+    if buffer.is_null() { kernel.set_pointer(index, 0) } else { kernel.set_buffer(index, &*buffer.get()?, 0) }
 }
 
 #[unsafe(no_mangle)]
@@ -125,35 +124,40 @@ pub unsafe extern "C" fn clSetKernelExecInfo(
     value: *const u8,
 ) -> cl_int {
     // SAFETY: the caller passes `size` bytes.
-    let value = if size == 0 { Ok(&[][..]) } else { unsafe { ffi::list(value, size, "the value") } };
-    kernel.call(|kernel| {
-        let value = value?;
-        let wrong_size = || error!(CL_INVALID_VALUE, "{size} bytes are not a value for {name:#x}");
-        let flag = || value.try_into().map(|bytes| cl_bool::from_ne_bytes(bytes) != CL_FALSE).map_err(|_| wrong_size());
-        let addresses = || match value.as_chunks() {
-            (addresses, []) => Ok(Vec::from_iter(addresses.iter().copied().map(Address::from_ne_bytes))),
-            _ => Err(wrong_size()),
-        };
-        match name {
-            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => addresses().map(|addresses| kernel.set_indirect(&addresses)),
-            // Every kernel can reach all shared and unified memory.
-            CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => addresses().map(drop),
-            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL
-            | CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL
-            | CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => flag().map(drop),
-            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
-                ensure!(!flag()?, CL_INVALID_OPERATION, "no device has fine-grained system SVM");
-                Ok(())
-            }
-            _ => bail!(CL_INVALID_VALUE, "{name:#x} is not something that a kernel can be told"),
+    kernel.call(|kernel| unsafe { set_exec_info(kernel, name, size, value) })
+}
+
+/// # Safety
+///
+/// `value` must be null or point to `size` bytes.
+pub unsafe fn set_exec_info(kernel: &Kernel, name: cl_kernel_exec_info, size: usize, value: *const u8) -> Result<()> {
+    // SAFETY: as the caller promises.
+    let value = if size == 0 { &[] } else { unsafe { ffi::list(value, size, "the value") }? };
+    let wrong_size = || error!(CL_INVALID_VALUE, "{size} bytes are not a value for {name:#x}");
+    let flag = || value.try_into().map(|bytes| cl_bool::from_ne_bytes(bytes) != CL_FALSE).map_err(|_| wrong_size());
+    let addresses = || match value.as_chunks() {
+        (addresses, []) => Ok(Vec::from_iter(addresses.iter().copied().map(Address::from_ne_bytes))),
+        _ => Err(wrong_size()),
+    };
+    match name {
+        CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => addresses().map(|addresses| kernel.set_indirect(&addresses)),
+        // Every kernel can reach all shared and unified memory.
+        CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => addresses().map(drop),
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL
+        | CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL
+        | CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => flag().map(drop),
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
+            ensure!(!flag()?, CL_INVALID_OPERATION, "no device has fine-grained system SVM");
+            Ok(())
         }
-    })
+        _ => bail!(CL_INVALID_VALUE, "{name:#x} is not something that a kernel can be told"),
+    }
 }
 
 /// # Safety
 ///
 /// Each pointer must be null or point to `dimensions` sizes.
-unsafe fn range(
+pub unsafe fn range(
     dimensions: cl_uint,
     offset: *const usize,
     global: *const usize,

@@ -10,6 +10,7 @@ mod info;
 
 mod absent;
 mod buffer;
+mod command_buffer;
 mod context;
 mod device;
 mod dispatch;
@@ -22,6 +23,7 @@ mod kernel;
 mod platform;
 mod program;
 mod queue;
+mod recordable;
 mod sampler;
 mod svm;
 mod transfer;

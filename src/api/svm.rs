@@ -1,5 +1,7 @@
 //! Shared virtual memory.
 
+use std::sync::Arc;
+
 use opencl_sys::*;
 
 use super::enqueue::Enqueue;
@@ -45,12 +47,12 @@ pub unsafe extern "C" fn clEnqueueSVMFree(
         )
     };
     queue.call(|queue| {
-        let (mut addresses, kept) = (addresses?.to_vec(), queue.clone());
+        let (addresses, kept) = (addresses?.to_vec(), queue.clone());
         let run = move || match free {
-            Some(free) => free(Handle::of(&*kept), address_count, addresses.as_mut_ptr(), user_data),
-            None => addresses.into_iter().for_each(|address| clSVMFree(Handle::of(&*kept.context), address)),
+            Some(free) => free(Handle::of(&*kept), address_count, addresses.clone().as_mut_ptr(), user_data),
+            None => addresses.iter().for_each(|&address| clSVMFree(Handle::of(&*kept.context), address)),
         };
-        enqueue.command(queue, Command::Host(Box::new(run)))
+        enqueue.command(queue, Command::Host(Arc::new(run)))
     })
 }
 

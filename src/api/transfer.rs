@@ -1,4 +1,4 @@
-//! Commands that read, write, copy, fill, map and migrate buffers.
+//! Commands that read, write, map and migrate buffers.
 
 use std::sync::Arc;
 
@@ -15,17 +15,17 @@ use crate::runtime::queue::Queue;
 use crate::runtime::region::{Region, Shape};
 use crate::runtime::svm::migration_side;
 
-type Triple<'a> = Option<&'a [usize; 3]>;
+pub type Triple<'a> = Option<&'a [usize; 3]>;
 
 /// A box as it lies at each end of a copy, and its extent.
-struct Boxes([Shape; 2], [usize; 3]);
+pub struct Boxes([Shape; 2], [usize; 3]);
 
 impl Boxes {
-    fn linear(offsets: [usize; 2], size: usize) -> Self {
+    pub fn linear(offsets: [usize; 2], size: usize) -> Self {
         Self(offsets.map(Shape::linear), [size, 1, 1])
     }
 
-    fn rectangles(origins: [Triple<'_>; 2], extent: Triple<'_>, pitches: [[usize; 2]; 2]) -> Result<Self> {
+    pub fn rectangles(origins: [Triple<'_>; 2], extent: Triple<'_>, pitches: [[usize; 2]; 2]) -> Result<Self> {
         let ([Some(&first), Some(&second)], Some(&extent)) = (origins, extent) else {
             bail!(CL_INVALID_VALUE, "an origin or the region is null");
         };
@@ -50,7 +50,7 @@ impl Boxes {
         })
     }
 
-    fn copy(self, queue: &Queue, from: Handle<Buffer>, to: Handle<Buffer>) -> Result<Command> {
+    pub fn copy(self, queue: &Queue, from: Handle<Buffer>, to: Handle<Buffer>) -> Result<Command> {
         let Self([source, destination], extent) = self;
         let (from, to) = (from.get()?, to.get()?);
         Command::copy(
@@ -125,70 +125,6 @@ transfers!(
     clEnqueueWriteBufferRect,
     CL_COMMAND_WRITE_BUFFER_RECT
 );
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clEnqueueCopyBuffer(
-    queue: Handle<Queue>,
-    from: Handle<Buffer>,
-    to: Handle<Buffer>,
-    from_offset: usize,
-    to_offset: usize,
-    size: usize,
-    count: cl_uint,
-    after: *const Handle<Event>,
-    event: Out<Handle<Event>>,
-) -> cl_int {
-    // SAFETY: the caller passes `count` events.
-    let enqueue = unsafe { Enqueue::new(CL_COMMAND_COPY_BUFFER, count, after, event) };
-    queue.call(|queue| enqueue.command(queue, Boxes::linear([from_offset, to_offset], size).copy(queue, from, to)?))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clEnqueueCopyBufferRect(
-    queue: Handle<Queue>,
-    from: Handle<Buffer>,
-    to: Handle<Buffer>,
-    from_origin: Triple<'_>,
-    to_origin: Triple<'_>,
-    region: Triple<'_>,
-    from_row: usize,
-    from_slice: usize,
-    to_row: usize,
-    to_slice: usize,
-    count: cl_uint,
-    after: *const Handle<Event>,
-    event: Out<Handle<Event>>,
-) -> cl_int {
-    // SAFETY: the caller passes `count` events.
-    let enqueue = unsafe { Enqueue::new(CL_COMMAND_COPY_BUFFER_RECT, count, after, event) };
-    // The specification refuses two pitches in one buffer. NVIDIA's driver takes them, and overlap is checked exactly.
-    queue.call(|queue| {
-        let boxes = Boxes::rectangles([from_origin, to_origin], region, [[from_row, from_slice], [to_row, to_slice]])?;
-        enqueue.command(queue, boxes.copy(queue, from, to)?)
-    })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clEnqueueFillBuffer(
-    queue: Handle<Queue>,
-    buffer: Handle<Buffer>,
-    pattern: *const u8,
-    pattern_size: usize,
-    offset: usize,
-    size: usize,
-    count: cl_uint,
-    after: *const Handle<Event>,
-    event: Out<Handle<Event>>,
-) -> cl_int {
-    // SAFETY: the caller passes `count` events and a pattern of this size.
-    let (enqueue, pattern) = unsafe {
-        (Enqueue::new(CL_COMMAND_FILL_BUFFER, count, after, event), ffi::required(pattern, pattern_size, "the pattern"))
-    };
-    queue.call(|queue| {
-        let region = Region::buffer(queue, &*buffer.get()?, Shape::linear(offset), [size, 1, 1])?;
-        enqueue.command(queue, Command::fill(region, size, pattern?)?)
-    })
-}
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clEnqueueMapBuffer(

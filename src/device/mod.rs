@@ -86,6 +86,12 @@ pub struct Hints {
     pub watched: bool,
     /// The caller is about to wait for it, and may as well do the work itself.
     pub blocking: bool,
+    /// Another operation follows at once, so this one need not start before that is submitted.
+    pub more: bool,
+}
+
+impl Hints {
+    pub const BLOCKING: Self = Self { watched: true, blocking: true, more: false };
 }
 
 /// Operations that run in order, and start promptly with no further call.

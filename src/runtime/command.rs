@@ -19,6 +19,7 @@ use crate::error::Result;
 const DEVICE_PATTERN: usize = 4;
 
 #[expect(clippy::large_enum_variant, reason = "a launch is kept inline so that enqueueing allocates nothing")]
+#[derive(Clone)]
 pub enum Command {
     Marker,
     Copy {
@@ -43,7 +44,9 @@ pub enum Command {
         to: Side,
     },
     /// Runs on the host when everything before it is complete.
-    Host(Box<dyn FnOnce() + Send>),
+    Host(Arc<dyn Fn() + Send + Sync>),
+    /// The commands of a command buffer, in order.
+    Sequence(Arc<Vec<Command>>),
 }
 
 impl Command {
@@ -85,11 +88,12 @@ impl Command {
         Ok(match to.side() {
             _ if size == 0 => Self::Marker,
             Side::Device => Self::Fill { to, size, pattern },
-            Side::Host => Self::Host(Box::new(move || {
+            Side::Host => Self::Host(Arc::new(move || {
+                // The closure keeps the whole region, and with it the memory.
+                let to = &to;
                 // SAFETY: a region is valid until its command has ended.
                 let bytes = unsafe { std::slice::from_raw_parts_mut(to.shape.offset as *mut u8, size) };
                 bytes.chunks_exact_mut(pattern.len()).for_each(|chunk| chunk.copy_from_slice(&pattern));
-                drop(to);
             })),
         })
     }
@@ -105,6 +109,9 @@ impl Command {
             Self::Fill { to, size, .. } => to.resident(queue, [*size, 1, 1])?.is_none(),
             Self::Launch(launch) => launch.would_block(queue),
             Self::Migrate { .. } | Self::Host(_) => true,
+            Self::Sequence(commands) => commands
+                .iter()
+                .try_fold(false, |slow, command| command.would_block(queue).map(|blocks| slow || blocks))?,
         })
     }
 
@@ -170,6 +177,16 @@ impl Command {
                 start(submission)?;
                 submission.complete()?;
                 run();
+            }
+            Self::Sequence(commands) => {
+                start(submission)?;
+                let hints = submission.hints;
+                let nothing: fn(&mut Submission<'_>) -> Result<()> = |_| Ok(());
+                for command in commands.iter().filter(|command| !matches!(command, Self::Marker)) {
+                    submission.hints = Hints { more: true, ..Hints::default() };
+                    command.clone().submit(submission, nothing)?;
+                }
+                submission.hints = hints;
             }
         }
         submission.mark()

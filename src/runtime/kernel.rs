@@ -189,6 +189,11 @@ impl Kernel {
         sizes.fold(executable.info().local_variables.into(), |sum, size| sum.saturating_add(size as u64))
     }
 
+    /// Whether every argument is set.
+    pub fn is_complete(&self) -> bool {
+        !self.arguments.lock().bindings.iter().any(|binding| matches!(binding, Binding::Unset))
+    }
+
     /// Checks a launch, and captures the arguments for it.
     pub fn launch(&self, queue: &Queue, range: NdRange) -> Result<Command> {
         let launch = self.capture(queue, range)?;

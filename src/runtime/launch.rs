@@ -19,6 +19,7 @@ use super::variants::{Pick, Sight};
 use crate::device::{Allocation, Hints, MemoryKind, Op, Place, Side, Ticket};
 use crate::error::Result;
 
+#[derive(Clone)]
 pub struct Launch {
     executable: Executable,
     range: NdRange,
@@ -32,6 +33,7 @@ pub struct Launch {
 }
 
 /// A buffer that a kernel uses.
+#[derive(Clone)]
 pub(super) struct Operand {
     pub buffer: Arc<Buffer>,
     /// The argument that points into it, and at what offset.
@@ -152,7 +154,7 @@ impl<'a> Output<'a> {
 
     /// Waits for the kernel, and writes what it printed.
     fn print(self, submission: &mut Submission<'_>) -> Result<()> {
-        submission.hints = Hints { watched: true, blocking: true };
+        submission.hints = Hints::BLOCKING;
         submission.complete()?;
         let read = |offset: usize, size: usize| {
             let mut bytes = vec![0_u8; size];

@@ -5,6 +5,7 @@
 
 pub mod buffer;
 pub mod command;
+pub mod command_buffer;
 pub mod context;
 pub mod event;
 pub mod image;

@@ -136,7 +136,7 @@ impl Device {
     pub(super) unsafe fn copy(&self, from: Place, to: Place, size: usize) -> Result<()> {
         let idle = self.copiers.lock().pop();
         let stream = idle.map_or_else(|| self.backend.stream(), Ok)?;
-        let hints = Hints { watched: true, blocking: true };
+        let hints = Hints::BLOCKING;
         // SAFETY: the caller vouches for the memory, and the copy is complete before this returns.
         stream.wait(unsafe { stream.submit(Op::Copy { from, to, extent: [size, 1, 1] }, hints) }?)?;
         self.copiers.lock().push(stream);

@@ -164,7 +164,7 @@ impl Queue {
         let first = order.backlog.iter().all(|earlier| !fence.follows_earlier && !earlier.fence.precedes_later);
         if first && !order.busy && can_go && self.readiness(after).unwrap_or(false) {
             let before = captured.then(|| self.timeline.last());
-            let hints = Hints { watched: wants_event || (blocking && !captured), blocking };
+            let hints = Hints { watched: wants_event || (blocking && !captured), blocking, more: false };
             let submit = || self.submit(command, event.as_ref(), hints);
             let sent = if blocking { Self::while_busy(&mut order, submit) } else { submit() };
             if blocking {
@@ -292,7 +292,7 @@ impl Queue {
             let Some((Deferred { command, after, event, .. }, ready)) = self.take_ready(&mut order.backlog) else {
                 return;
             };
-            let hints = Hints { watched: Arc::strong_count(&event) > 1, blocking: until.is_some() };
+            let hints = Hints { watched: Arc::strong_count(&event) > 1, blocking: until.is_some(), more: false };
             // The event moves on before any later command is sent, or that one could be seen to complete first.
             Self::while_busy(&mut order, || {
                 let doomed = ready.is_err();

@@ -94,7 +94,7 @@ impl CudaStream {
         let spilled = Layout::spilled(call.block.len());
         state.pace.launch(channel, call.grid);
         // A timed launch waits for its second timestamp, so that the three go as one.
-        if (state.pace.batching || state.last_stamp.is_some()) && !spilled {
+        if (state.pace.batching || state.last_stamp.is_some() || hints.more) && !spilled {
             return self.defer(state, call);
         }
         let current = channel.session.enter()?;
