@@ -7,16 +7,21 @@ pub mod binary;
 pub mod cpu;
 pub mod features;
 pub mod image;
+pub mod pack;
 pub mod printf;
 pub mod protocol;
 pub mod spirv;
+pub mod tools;
 pub mod variant;
 pub mod wire;
 
+mod architecture;
+mod container;
 mod digest;
 mod module;
 mod target;
 
+pub use architecture::{Architecture, Reach};
 pub use digest::Digest;
 pub use module::*;
 pub use target::{CpuLevel, Family, Target};
