@@ -1,7 +1,6 @@
 // Fills a box of any image. Every type of image has the descriptor of a 3D one, and its form alone decides what the
 // bits of a colour mean.
 
-#ifdef __IMAGE_SUPPORT__
 #pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable
 
 kernel void fill_image(write_only image3d_t image, int4 origin, int4 region, uint4 colour) {
@@ -9,4 +8,3 @@ kernel void fill_image(write_only image3d_t image, int4 origin, int4 region, uin
   if (at.x < region.x && at.y < region.y)
     write_imageui(image, origin + at, colour);
 }
-#endif

@@ -10,6 +10,7 @@
 typedef ulong Image;
 // The `CLK_` bits of a sampler.
 typedef uint Sampler;
+#define HANDLE(object) __builtin_astype(object, ulong)
 
 enum Texture { NEAREST_EDGE, NEAREST_BORDER, LINEAR_EDGE, LINEAR_BORDER, LINEAR_REPEAT, TEXTURES };
 

@@ -2,8 +2,6 @@
 
 #include "image/form.h"
 
-#define HANDLE(object) __builtin_astype(object, ulong)
-
 // What clang calls for a sampler that the program declares.
 constant void *__translate_sampler_initializer(uint bits) { return (constant void *)(ulong)bits; }
 
