@@ -99,7 +99,7 @@ fn running_out_of_the_gpus_memory_is_an_error_that_a_release_mends() {
             let first = Buffer::new(&d.context, 0, most / 100 * 55).unwrap();
             let refused = Buffer::new(&d.context, 0, most / 100 * 55).err().unwrap();
             assert_eq!(refused.code, sys::CL_MEM_OBJECT_ALLOCATION_FAILURE);
-            d.queue.fill(&first, 1_u32, 0, 1 << 30).unwrap();
+            d.queue.fill(&first, 1_u32, 0, most / 400 * 4).unwrap();
             drop(first);
             Buffer::new(&d.context, 0, most / 100 * 55).unwrap();
         });

@@ -13,6 +13,7 @@ mod gpu;
 mod cpu;
 mod language;
 mod ordering;
+mod simulated;
 mod printf;
 mod spirv;
 mod usm;

@@ -1,0 +1,74 @@
+//! One GPU, and one context on it.
+
+use std::cell::Cell;
+use std::ffi::{c_char, c_int};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::{ILLEGAL_ADDRESS, INVALID_CONTEXT, SUCCESS, Status, memory};
+
+pub static FAULTED: AtomicBool = AtomicBool::new(false);
+const CONTEXT: usize = 1;
+
+thread_local! {
+    static CURRENT: Cell<usize> = const { Cell::new(0) };
+}
+
+pub fn status() -> Status {
+    match CURRENT.get() {
+        CONTEXT if FAULTED.load(Ordering::Acquire) => ILLEGAL_ADDRESS,
+        CONTEXT => SUCCESS,
+        _ => INVALID_CONTEXT,
+    }
+}
+
+/// Defines functions that always succeed, and whose answer goes to their first parameter.
+macro_rules! answers {
+    ($($name:ident($($parameter:ident: $type:ty),*) -> $answer:ty = $value:expr;)*) => {$(
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name(out: *mut $answer, $($parameter: $type),*) -> Status {
+            let value = $value;
+            // SAFETY: the caller passes somewhere for the answer.
+            unsafe { out.write(value) };
+            SUCCESS
+        }
+    )*};
+}
+
+answers! {
+    cuDriverGetVersion() -> c_int = 12080;
+    cuDeviceGetCount() -> c_int = 1;
+    cuDeviceGet() -> c_int = 0;
+    cuDeviceGetName() -> [u8; 14] = *b"Simulated GPU\0";
+    cuDeviceGetUuid_v2() -> [u8; 16] = [1; 16];
+    cuDeviceTotalMem_v2() -> usize = memory::CAPACITY;
+    cuDeviceGetAttribute(attribute: c_int) -> c_int = match attribute {
+        75 => 9,
+        76 => 0,
+        97 => 227 << 10,
+        _ => 4,
+    };
+    cuCtxCreate_v2() -> usize = {
+        CURRENT.set(CONTEXT);
+        CONTEXT
+    };
+    cuCtxPopCurrent_v2() -> usize = CURRENT.replace(0);
+    cuCtxGetCurrent() -> usize = CURRENT.get();
+    cuThreadExchangeStreamCaptureMode() -> c_int = 0;
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuInit() -> Status {
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuCtxSetCurrent(context: usize) -> Status {
+    CURRENT.set(context);
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuGetErrorString(_: Status, text: &mut *const c_char) -> Status {
+    *text = c"a simulated error".as_ptr();
+    SUCCESS
+}

@@ -1,0 +1,194 @@
+//! Modules, launches and graphs.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use ferrule_format::abi::Launch;
+
+use crate::device::FAULTED;
+use crate::stream::Stream;
+use crate::{NOT_FOUND, SUCCESS, Status, handle, in_context, memory};
+
+/// What a kernel does to a word of its first argument, given that word of its second, and its third.
+type Combine = fn(u32, u32, u32) -> u32;
+
+#[derive(Clone, Copy)]
+pub enum Function {
+    /// Ferrule's timestamp.
+    Stamp,
+    /// Adds one to the word that its argument points to.
+    Count,
+    Elementwise(Combine),
+}
+
+impl Function {
+    fn named(name: &[u8]) -> Option<Self> {
+        Some(match name {
+            b"stamp" => Self::Stamp,
+            b"cl_count" | b"cl_stray" => Self::Count,
+            b"cl_mix" => Self::Elementwise(|to, from, salt| to.wrapping_mul(3).wrapping_add(from).wrapping_add(salt)),
+            b"cl_turn" => Self::Elementwise(|to, from, salt| to.rotate_left(5) ^ from ^ salt),
+            _ => return None,
+        })
+    }
+
+    fn block_size(self) -> usize {
+        match self {
+            Self::Stamp => 8,
+            Self::Count => size_of::<Launch>() + 8,
+            Self::Elementwise(_) => size_of::<Launch>() + 20,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Call {
+    function: Function,
+    items: usize,
+    block: Vec<u8>,
+}
+
+/// `CUDA_KERNEL_NODE_PARAMS`.
+#[repr(C)]
+pub struct Node<'a> {
+    function: &'a Function,
+    groups: [u32; 3],
+    local_size: [u32; 3],
+    shared_bytes: u32,
+    parameters: &'a *const u8,
+}
+
+impl Node<'_> {
+    /// # Safety
+    ///
+    /// The parameter must be the function's block.
+    unsafe fn call(&self) -> Call {
+        // SAFETY: as the caller promises.
+        let block = unsafe { std::slice::from_raw_parts(*self.parameters, self.function.block_size()) }.to_vec();
+        Call { function: *self.function, items: (self.groups[0] * self.local_size[0]) as usize, block }
+    }
+}
+
+impl Call {
+    fn read<T: bytemuck::Pod>(&self, offset: usize) -> T {
+        bytemuck::pod_read_unaligned(&self.block[offset..][..size_of::<T>()])
+    }
+
+    fn run(&self) {
+        static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+        let arguments = if let Function::Stamp = self.function { 0 } else { size_of::<Launch>() };
+        let to: usize = self.read(arguments);
+        if !memory::is_reachable(to, 4) {
+            return FAULTED.store(true, Ordering::Release);
+        }
+        // SAFETY: the first argument is in an allocation, and the tests launch no more work-items than it has words.
+        unsafe {
+            match self.function {
+                Function::Stamp => {
+                    AtomicU64::from_ptr(to as _).store(EPOCH.elapsed().as_nanos() as u64, Ordering::Release)
+                }
+                Function::Count => *(to as *mut u32) += 1,
+                Function::Elementwise(combine) => {
+                    let (from, salt) = (self.read::<usize>(arguments + 8) as *const u32, self.read(arguments + 16));
+                    let first = self.read::<Launch>(0).global_base[0] as usize;
+                    for (to, from) in
+                        (first..first + self.items).map(|item| ((to as *mut u32).add(item), from.add(item)))
+                    {
+                        *to = combine(*to, *from, salt);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Defines functions that have nothing to do, because functions are found by name alone, and nothing is freed.
+macro_rules! idle {
+    ($($name:ident),*) => {$(
+        #[unsafe(no_mangle)]
+        pub extern "C" fn $name() -> Status {
+            in_context(|| ())
+        }
+    )*};
+}
+
+idle!(cuLinkCreate_v2, cuLinkAddData_v2, cuLinkDestroy, cuModuleLoadData, cuModuleUnload, cuFuncSetAttribute);
+idle!(cuGraphDestroy, cuGraphExecDestroy, cuTexObjectCreate, cuTexObjectDestroy);
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuLinkComplete(_link: usize, image: &mut *const u8, size: &mut usize) -> Status {
+    in_context(|| (*image, *size) = (b"simulated".as_ptr(), 9))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuModuleGetFunction(out: &mut *const Function, _module: usize, name: *const c_char) -> Status {
+    // SAFETY: the caller passes a string.
+    let function = Function::named(unsafe { CStr::from_ptr(name) }.to_bytes());
+    function.map_or(NOT_FOUND, |function| in_context(|| *out = handle(function)))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuFuncGetAttribute(out: &mut c_int, attribute: c_int) -> Status {
+    in_context(|| *out = if attribute == 0 { 1024 } else { 0 })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuLaunchKernel(
+    function: &Function,
+    x: u32,
+    y: u32,
+    z: u32,
+    width: u32,
+    height: u32,
+    depth: u32,
+    shared_bytes: u32,
+    stream: &Stream,
+    parameters: &*const u8,
+) -> Status {
+    let node = Node { function, groups: [x, y, z], local_size: [width, height, depth], shared_bytes, parameters };
+    // SAFETY: the caller passes the function's parameters.
+    let call = unsafe { node.call() };
+    stream.push(move || call.run())
+}
+
+/// A graph is a chain of calls, and a node's handle is its index.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuGraphCreate(out: &mut *mut Vec<Call>) -> Status {
+    in_context(|| *out = handle(Vec::new()))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuGraphAddKernelNode_v2(
+    out: &mut usize,
+    graph: &mut Vec<Call>,
+    before: Option<&usize>,
+    _count: usize,
+    node: &Node<'_>,
+) -> Status {
+    assert_eq!(before.copied(), graph.len().checked_sub(1), "each node follows the one before it");
+    *out = graph.len();
+    // SAFETY: the caller passes the function's parameters.
+    in_context(|| graph.push(unsafe { node.call() }))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuGraphInstantiateWithFlags(out: &mut *mut Vec<Call>, graph: &mut Vec<Call>) -> Status {
+    in_context(|| *out = handle(graph.clone()))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuGraphExecKernelNodeSetParams_v2(
+    graph: &mut Vec<Call>,
+    index: usize,
+    node: &Node<'_>,
+) -> Status {
+    // SAFETY: the caller passes the function's parameters.
+    in_context(|| graph[index] = unsafe { node.call() })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuGraphLaunch(graph: &mut Vec<Call>, stream: &Stream) -> Status {
+    graph.iter().cloned().map(|call| stream.push(move || call.run())).max().unwrap_or(SUCCESS)
+}
