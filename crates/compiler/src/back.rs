@@ -16,9 +16,11 @@ use crate::{cpu, gpu, ir, llvm, variants};
 
 /// To one optimised function that computes, to the bit, what the kernel will.
 const SETTLE: &[Pass] = &[
+    reproducible::flush,
     isolate::run,
     choose_precision::run,
     link_builtins::run,
+    reproducible::settle_library,
     inline::run,
     lower_images::expand,
     lower_printf::run,
@@ -61,6 +63,12 @@ pub fn generate(
         Family::Cpu => unit.run(cpu::PASSES, observe)?,
     }
     Ok(unit.code)
+}
+
+/// The same for a GPU, but stops before printing, with names that are fit for PTX.
+pub fn lower_for_linking(unit: &mut Unit) -> Result<()> {
+    let but_printing = &gpu::PASSES[..gpu::PASSES.len() - 1];
+    unit.run(&[SETTLE, LOWER, but_printing].concat(), &mut |_| {})
 }
 
 /// Takes a kernel out of its program.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Once;
 
-use ferrule_format::{CpuLevel, Target};
+use ferrule_format::{Architecture, CpuLevel, Target};
 use inkwell::OptimizationLevel;
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
@@ -38,11 +38,16 @@ impl Machine {
         }
         MADE.with_borrow_mut(|made| match made.entry(target) {
             Entry::Occupied(entry) => Ok(*entry.get()),
-            Entry::Vacant(entry) => Ok(*entry.insert(Box::leak(Box::new(Self::new(target)?)))),
+            Entry::Vacant(entry) => Ok(*entry.insert(Box::leak(Box::new(Self::new(target, None)?)))),
         })
     }
 
-    fn new(target: Target) -> Result<Self> {
+    /// For an architecture that may have a suffix, and so more instructions.
+    pub fn exactly(architecture: Architecture) -> Result<Self> {
+        Self::new(architecture.target(), Some(architecture.to_string()))
+    }
+
+    fn new(target: Target, exact: Option<String>) -> Result<Self> {
         static NVPTX: Once = Once::new();
         static X86: Once = Once::new();
         let (triple, processor, features) = match target {
@@ -56,7 +61,7 @@ impl Machine {
                 let processor = versions::processor(arch).ok_or_else(|| rejected!("the GPU is older than Volta"))?;
                 let features =
                     versions::features(cuda).ok_or_else(|| rejected!("the driver is older than CUDA 11.7"))?;
-                ("nvptx64-nvidia-cuda", processor, features)
+                ("nvptx64-nvidia-cuda", exact.unwrap_or(processor), features)
             }
             Target::Cpu { level } => {
                 X86.call_once(|| {

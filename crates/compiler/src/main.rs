@@ -12,6 +12,7 @@ mod machine;
 mod passes;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod unit;
 mod variants;
 mod worker;
@@ -27,6 +28,8 @@ fn main() -> ExitCode {
     let outcome = if arguments.is_empty() {
         let mut worker = worker::Worker::default();
         wire::serve(|request| worker.answer(request)).map_err(Into::into)
+    } else if arguments == [ferrule_format::tools::FLAG] {
+        tools::serve().map_err(Into::into)
     } else {
         by_hand::run(&arguments)
     };

@@ -237,6 +237,7 @@ impl<'c> Value<'c> {
         pub fn may_write() -> bool = FerruleMayWrite;
         pub fn drop_poison_flags() = FerruleDropPoisonFlags;
         pub fn predicate() -> Predicate = LLVMGetICmpPredicate;
+        pub fn float_predicate() -> crate::RealPredicate = LLVMGetFCmpPredicate;
         pub fn allocated_type() -> Type<'c> = LLVMGetAllocatedType;
         /// The type that a `getelementptr` indexes.
         pub fn indexed_type() -> Type<'c> = LLVMGetGEPSourceElementType;

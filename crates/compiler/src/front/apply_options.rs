@@ -7,6 +7,7 @@ use inkwell::llvm_sys::*;
 use super::kernels::{self, UNIFORM_GROUPS};
 use super::options::Options;
 use crate::ir::{Module, Place};
+use crate::passes::reproducible;
 
 /// The property of functions whose single-precision `sqrt` must be correctly rounded.
 pub const CORRECTLY_ROUNDED: &str = "ferrule.correctly-rounded";
@@ -24,6 +25,9 @@ pub fn run(module: Module, options: &Options) {
     let flags = flags.into_iter().filter(|&(wanted, _)| wanted).fold(0, |all, (_, flags)| all | flags);
     if flags != 0 {
         module.instructions().into_iter().filter(|i| i.takes_fast_math()).for_each(|i| i.add_fast_math(flags));
+    }
+    if options.reproducible {
+        reproducible::request(module);
     }
     if options.correctly_rounded {
         module.instructions().into_iter().for_each(|instruction| instruction.set_metadata("fpmath", None));

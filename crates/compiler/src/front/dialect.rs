@@ -11,6 +11,7 @@ use super::options::Options;
 use crate::error::Result;
 use crate::ir::{self, Linkage, Place};
 use crate::machine::DIALECT_TRIPLE;
+use crate::passes::reproducible;
 
 /// `__OPENCL_VERSION__`.
 pub const OPENCL_VERSION: u32 = features::OPENCL_VERSION[0] * 100 + features::OPENCL_VERSION[1] * 10;
@@ -115,6 +116,7 @@ fn arguments(
         (OPENCL_VERSION >= 310, &["-DCL_VERSION_3_1=310"][..]),
         (features::has_feature("__opencl_c_images"), &["-D__IMAGE_SUPPORT__"]),
         (options.relaxed_math, &["-D__FAST_RELAXED_MATH__"]),
+        (options.reproducible, reproducible::CLANG_ARGUMENTS),
         (options.single_precision_constants, &["-cl-single-precision-constant"]),
         (language < 200, &["-cl-uniform-work-group-size"]),
         (!options.warnings.iter().any(|option| option == "-Werror"), LENIENCE),

@@ -8,7 +8,7 @@ use crate::error::{Result, rejected};
 use crate::ir::{Builder, Linkage, Module, Type, Value};
 
 /// What clang puts before a kernel's name for the function that other kernels call.
-const BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
+pub const BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
 
 pub fn run(module: Module) -> Result<()> {
     kernels::all(module).into_iter().for_each(give_callers_a_function);

@@ -4,12 +4,12 @@
 //! have is found here.
 
 mod apply_options;
-mod checks;
+pub mod checks;
 mod clang;
 mod dialect;
 mod files;
 pub mod kernels;
-mod match_calls;
+pub mod match_calls;
 mod options;
 mod reach;
 pub mod variables;

@@ -24,6 +24,7 @@ pub struct Options {
     pub unsafe_math: bool,
     pub finite_math: bool,
     pub relaxed_math: bool,
+    pub reproducible: bool,
     pub max_registers: Option<u32>,
     pub create_library: bool,
 }
@@ -58,6 +59,7 @@ impl Options {
                 ("-cl-unsafe-math-optimizations", None) => options.unsafe_math = true,
                 ("-cl-finite-math-only", None) => options.finite_math = true,
                 ("-cl-fast-relaxed-math", None) => options.relaxed_math = true,
+                ("-cl-ferrule-reproducible", None) => options.reproducible = true,
                 ("-cl-nv-maxrregcount", _) => options.max_registers = Some(number(key, &value()?)?).filter(|&n| n > 0),
                 ("-cl-nv-opt-level", _) => drop(number(key, &value()?)?),
                 ("-cl-nv-arch", _) => drop(value()?),

@@ -1,12 +1,14 @@
 //! Names the symbols, and prints PTX.
 
+use inkwell::module::Module;
 use inkwell::targets::FileType;
 
 use crate::error::Result;
 use crate::llvm;
+use crate::machine::Machine;
 use crate::unit::Unit;
 
-pub fn run(unit: &mut Unit) -> Result<()> {
+pub fn name(unit: &mut Unit) -> Result<()> {
     // A program's names may be anything in SPIR-V, and only the kernel's is of use, to profilers.
     let module = unit.module();
     let globals = module.definitions().into_iter().chain(module.variables());
@@ -14,8 +16,16 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     let plain = unit.info.name.chars().take(200).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
     unit.code.symbol = "cl_".chars().chain(plain).collect();
     unit.kernel.set_name(&unit.code.symbol);
+    Ok(())
+}
+
+pub fn run(unit: &mut Unit) -> Result<()> {
+    unit.code.image = print(unit.machine, &unit.owner)?;
+    Ok(())
+}
+
+pub fn print(machine: &Machine, module: &Module) -> Result<Vec<u8>> {
     // There is no library to call for conversions between floats and `long long`.
     let options = [(c"expand-fp-convert-bits", c"64")];
-    unit.code.image = llvm::with_options(&options, || unit.machine.emit(&unit.owner, FileType::Assembly))?;
-    Ok(())
+    llvm::with_options(&options, || machine.emit(module, FileType::Assembly))
 }

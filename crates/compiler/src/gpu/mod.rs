@@ -1,7 +1,7 @@
 //! The GPU's back end, which ends in PTX.
 
 mod build_entry;
-mod emit;
+pub mod emit;
 mod hide_constants;
 mod lower_textures;
 mod lower_work_items;
@@ -21,5 +21,9 @@ pub const PASSES: &[Pass] = &[
     optimize::run,
     hide_constants::run,
     scope_atomics::run,
+    emit::name,
     emit::run,
 ];
+
+/// What a function needs that is not a kernel.
+pub const PRIMITIVES: &[Pass] = &[lower_work_items::run, scope_atomics::run];

@@ -6,6 +6,9 @@ use crate::passes::simplify::{self, COMBINE, HOIST};
 use crate::unit::Unit;
 
 pub fn run(unit: &mut Unit) -> Result<()> {
+    if simplify::level(unit) < 2 {
+        return Ok(());
+    }
     let loops = match simplify::has_loops(unit) {
         true => format!("loop-unroll<O3>,sroa,{COMBINE},{HOIST},simplifycfg,"),
         false => String::new(),

@@ -2,7 +2,7 @@
 
 use ferrule_format::{CpuLevel, Target};
 
-use super::primitives;
+use super::{primitives, reproducible};
 use crate::error::{Result, internal};
 use crate::front::variables;
 use crate::ir::{Linkage, Module, Value};
@@ -28,8 +28,9 @@ fn globals(module: Module) -> impl Iterator<Item = Value> {
 pub fn run(unit: &mut Unit) -> Result<()> {
     let (module, family) = (unit.module(), unit.target.family());
     let wanted = || globals(module).filter(|global| global.is_declaration() && global.is_used());
+    let find = if reproducible::is_requested(module) { ferrule_builtins::reproducible } else { ferrule_builtins::find };
     // The linker replaces declarations, so they are looked for anew after each piece.
-    while let Some(piece) = wanted().find_map(|global| ferrule_builtins::find(family, &global.name())) {
+    while let Some(piece) = wanted().find_map(|global| find(family, &global.name())) {
         llvm::link_needed(&unit.owner, llvm::read_lazily(unit.owner.get_context(), piece)?)?;
     }
     if let Some(missing) = wanted().find(|&global| !is_lowered(global)) {

@@ -17,5 +17,6 @@ pub mod lower_program_variables;
 pub mod narrow_ids;
 pub mod pointers;
 pub mod primitives;
+pub mod reproducible;
 pub mod settle_floats;
 pub mod simplify;

@@ -13,7 +13,17 @@ use crate::unit::Unit;
 pub const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 pub const HOIST: &str = "loop-mssa(licm<allowspeculation>)";
 
+/// The property of kernels that holds the `-O` of `ferrule link`.
+pub const LEVEL: &str = "ferrule.level";
+
+pub fn level(unit: &Unit) -> u8 {
+    unit.kernel.property(LEVEL).and_then(|level| level.parse().ok()).unwrap_or(3)
+}
+
 pub fn run(unit: &mut Unit) -> Result<()> {
+    if level(unit) == 0 {
+        return Ok(());
+    }
     // A GPU's registers cannot be indexed, and its branches cost more than its instruction cache does.
     run_with_budget(unit, if unit.target.family() == Family::Cuda { c"600" } else { c"150" })
 }
