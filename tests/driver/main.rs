@@ -6,15 +6,16 @@ mod support;
 
 mod api;
 mod barriers;
+mod cpu;
 mod examples;
 mod first_run;
 mod footprint;
 mod gpu;
-mod cpu;
+mod images;
 mod language;
 mod ordering;
-mod simulated;
 mod printf;
+mod simulated;
 mod spirv;
 mod usm;
 mod variants;
