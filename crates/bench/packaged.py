@@ -119,6 +119,38 @@ def pyopencl(name: str, scale: int) -> Work:
     raise KeyError(name)
 
 
+def calls(name: str, scale: int) -> Work:
+    """Tiny launches, and transfers of 32 MiB."""
+    if name in ["chain", "and-wait"]:
+        source = "kernel void bump(global uint *counts) { counts[get_global_id(0)]++; }"
+        bump, counts = cl.Program(queue().context, source).build().bump, on_device(np.zeros(256, np.uint32))
+        launches = 500 if name == "chain" else 100
+
+        def chain() -> None:
+            for _ in range(launches):
+                event = bump(queue(), (256,), (64,), counts.data)
+                if name == "and-wait":
+                    event.wait()
+
+        return writing(counts, chain, lambda: np.full(256, 7 + launches))
+
+    host = noise(1, (1 << 23) // scale)
+    array = on_device(host)
+    if name == "write":
+        return writing(array, lambda: array.set(host), lambda: host)
+    if name == "read":
+        # Each read makes a new NumPy array, as is usual.
+        return Work(array.get, queue().finish, lambda: (array.get(), host))
+    if name == "create-from-host":
+
+        def create() -> None:
+            created = cl.Buffer(queue().context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=host)
+            cl.enqueue_copy(queue(), array.data, created).wait()
+
+        return writing(array, create, lambda: host)
+    raise KeyError(name)
+
+
 def clblast(name: str, scale: int) -> Work:
     library = ctypes.CDLL("libclblast.so.1")
     row_major, as_it_is, transposed = map(ctypes.c_int, [101, 111, 112])
@@ -228,7 +260,7 @@ def main() -> None:
     os.dup2(2, 1)
     sys.excepthook = lambda _kind, error, _traceback: print(repr(error), file=answers)
     (project, name), scale = sys.argv[1].split("/"), int(sys.argv[2])
-    projects = {function.__name__: function for function in [pyopencl, clblast, vkfft, tinygrad]}
+    projects = {function.__name__: function for function in [pyopencl, calls, clblast, vkfft, tinygrad]}
     work = Clpeak(name) if project == "clpeak" else projects[project](name, scale)
     for request in sys.stdin:
         if request == "check\n":

@@ -8,6 +8,7 @@ mod conductor;
 mod data;
 mod options;
 mod plain;
+mod recording;
 mod report;
 mod rows;
 mod session;

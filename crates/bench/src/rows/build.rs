@@ -27,6 +27,8 @@ pub enum Subject {
     /// The whole plain set as one program, of which one kernel is used.
     LargeOneUsed,
     LargeAllUsed,
+    /// So many variations on the small program's kernel, of which one is used.
+    Many(u32),
 }
 
 /// What is built, and how far the timing goes.
@@ -67,6 +69,13 @@ pub fn rows() -> Vec<Row> {
             rows.extend(own.into_iter().map(|row| Row { needs_spirv: from_spirv, ..row }));
         }
     }
+    // These two show whether a build takes time in proportion to its size.
+    for count in [1000, 10_000] {
+        let job = Job { subject: Subject::Many(count), ..Job::SMALL };
+        let row =
+            Row::new(format!("build/{count}-kernels/source/cold"), move |session| FirstResult::new(session, job, true));
+        rows.push(Row { group: None, ..row.tier(Tier::Full) });
+    }
     rows
 }
 
@@ -87,7 +96,13 @@ impl Subject {
                     &all[all.find(&format!("kernel void {}(", Self::SMALL_KERNEL)).expect("it is in the set")..];
                 kernel.split_inclusive("\n}\n").next().expect("there is a first part").to_owned()
             }
-            _ => all,
+            Self::Many(count) => {
+                let small = Self::Small.source();
+                let variation =
+                    |index| small.replace(BLANK, &format!("_{index}")).replace("a * x", &format!("{index} * x"));
+                return (1..count).map(variation).collect::<String>() + &small;
+            }
+            Self::LargeOneUsed | Self::LargeAllUsed => all,
         };
         let blanked = |source: String, entry: &Entry| {
             source.replace(&format!("kernel void {}(", entry.0), &format!("kernel void {}{BLANK}(", entry.0))

@@ -7,7 +7,8 @@ use ferrule_client::{Buffer, Event, Kernel, Queue, Range, sys};
 
 use super::{Row, Tier, Unit, Workload, timed};
 use crate::data::{Rigour, verify};
-use crate::session::Session;
+use crate::recording::Recording;
+use crate::session::{Role, Session};
 
 pub const SOURCE: &str = include_str!("../../kernels/launch.cl");
 
@@ -24,6 +25,8 @@ const STEPS: [(&str, Step); 3] = [
 enum Style {
     /// One kernel, size and set of arguments.
     Same,
+    /// `Same` as a command buffer, on a subject that has them. The baseline launches as usual.
+    Recorded,
     /// The kernel, the size and the arguments change with each launch.
     Varied,
     /// An event for each launch.
@@ -39,6 +42,7 @@ enum Style {
 pub fn rows(reduced: bool) -> Vec<Row> {
     let chains = [
         ("chain/same", Style::Same, 1000, 4.0),
+        ("chain/command-buffer", Style::Recorded, 1000, 8.0),
         ("chain/varied", Style::Varied, 1000, 2.0),
         ("chain/events", Style::Events, 1000, 3.0),
         ("chain/profiled", Style::Profiled, 1000, 2.0),
@@ -62,6 +66,7 @@ struct Chain {
     queue: Queue,
     kernels: Vec<Kernel>,
     state: Buffer,
+    recording: Option<Recording>,
     /// What a round trip writes and reads.
     host: Vec<u32>,
     events: Vec<Event>,
@@ -72,6 +77,7 @@ struct Chain {
 impl Chain {
     const ELEMENTS: usize = 1024;
     const USUAL_ITEMS: usize = 256;
+    const GROUP: usize = 64;
 
     fn new(session: &Session, style: Style, length: u32) -> Result<Self> {
         let program = session.program(SOURCE, "", None)?;
@@ -80,8 +86,14 @@ impl Chain {
         let kernels = STEPS.iter().map(|step| program.kernel(step.0)).collect::<Result<Vec<_>, _>>()?;
         kernels.iter().try_for_each(|kernel| kernel.set_args(&[&state, &1u32]))?;
         let queue = Queue::new(&session.context, session.device, properties)?;
+        let is_recorded = style == Style::Recorded
+            && session.role == Role::Subject
+            && session.device.has_extension("cl_khr_command_buffer")?;
+        let record =
+            || Recording::of_launches(session.platform, &queue, &kernels[0], [Self::USUAL_ITEMS, Self::GROUP], length);
+        let recording = is_recorded.then(record).transpose()?;
         let host = vec![0; Self::USUAL_ITEMS];
-        Ok(Self { style, length, queue, kernels, state, host, events: Vec::new(), times: Vec::new() })
+        Ok(Self { style, length, queue, kernels, state, recording, host, events: Vec::new(), times: Vec::new() })
     }
 
     /// The kernel, the number of work-items and the argument of a link of the chain.
@@ -93,11 +105,15 @@ impl Chain {
     }
 
     fn run_once(&mut self) -> Result<()> {
+        if let Some(recording) = &self.recording {
+            recording.enqueue()?;
+            return Ok(self.queue.finish()?);
+        }
         for index in 0..self.length {
             let (kernel, items, value) = self.link(index);
-            let (kernel, range) = (&self.kernels[kernel], Range::new([items]).local([64]));
+            let (kernel, range) = (&self.kernels[kernel], Range::new([items]).local([Self::GROUP]));
             match self.style {
-                Style::Same => self.queue.launch(kernel, range)?,
+                Style::Same | Style::Recorded => self.queue.launch(kernel, range)?,
                 Style::Varied => {
                     kernel.set_args(&[&self.state, &value])?;
                     self.queue.launch(kernel, range)?;
@@ -196,9 +212,14 @@ impl Workload for LongWait {
     fn check(&mut self, session: &Session) -> Result<()> {
         session.queue.write(&self.state, 0, &[0u32])?;
         self.run(session, 1)?;
-        let last = (0..self.steps).fold(1u32, |x, _| x.wrapping_mul(1_664_525).wrapping_add((x >> 7) + 1));
+        let last = dawdled(self.steps);
         verify(&session.queue.read_vec::<u32>(&self.state)?, Rigour::default(), |_| last)
     }
+}
+
+/// What the kernel `dawdle` computes.
+pub fn dawdled(steps: u32) -> u32 {
+    (0..steps).fold(1, |x: u32, _| x.wrapping_mul(1_664_525).wrapping_add((x >> 7) + 1))
 }
 
 /// The seconds of CPU time that all threads of this process have used.

@@ -5,6 +5,7 @@ mod builtins;
 mod kernels;
 mod launch;
 mod memory;
+mod overlap;
 mod packaged;
 pub mod start;
 
@@ -39,7 +40,7 @@ const WARM_UP: Duration = Duration::from_millis(650);
 pub enum Set {
     /// Builds, launches, transfers, the plain kernels and the math functions
     Main,
-    /// Kernels of pyopencl, tinygrad, CLBlast, VkFFT and clpeak, which must be installed for `python3`
+    /// Work done through pyopencl, tinygrad, CLBlast, VkFFT and clpeak, which must be installed for `python3`
     Packaged,
     /// Ten plain kernels that are kept out of tuning
     Unseen,
@@ -114,6 +115,7 @@ impl Row {
 pub fn all(reduced: bool) -> Vec<Row> {
     let families = [
         launch::rows(reduced),
+        overlap::rows(reduced),
         memory::rows(reduced),
         kernels::rows(reduced),
         builtins::rows(reduced),

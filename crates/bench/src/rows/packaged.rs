@@ -22,6 +22,15 @@ const PROJECTS: [(&str, &[&str]); 5] = [
     ("clpeak", &["global-bandwidth", "compute-sp"]),
 ];
 
+/// The driver's own work as a Python program meets it: the family, the name, and the calls in one repeat.
+const CALLS: [(&str, &str, u32); 5] = [
+    ("launch", "chain", 500),
+    ("launch", "and-wait", 100),
+    ("memory", "write", 1),
+    ("memory", "read", 1),
+    ("memory", "create-from-host", 1),
+];
+
 pub fn rows(reduced: bool) -> Vec<Row> {
     let row = |project, name| {
         let work = format!("{project}/{name}");
@@ -30,7 +39,13 @@ pub fn rows(reduced: bool) -> Vec<Row> {
         let (tier, warm_up) = if project == "clpeak" { (Tier::Full, Duration::ZERO) } else { (Tier::Default, WARM_UP) };
         Row { set: Set::Packaged, group: Some("kernels/packaged".into()), tier, warm_up: Some(warm_up), ..row }
     };
-    PROJECTS.iter().flat_map(|&(project, names)| names.iter().map(move |name| row(project, name))).collect()
+    let kernels = PROJECTS.iter().flat_map(|&(project, names)| names.iter().map(move |name| row(project, name)));
+    let calls = CALLS.map(|(family, name, batch)| {
+        let work = format!("calls/{name}");
+        let row = Row::new(format!("{family}/pyopencl/{name}"), move |session| Script::start(session, &work, reduced));
+        Row { set: Set::Packaged, group: Some(format!("{family}/pyopencl")), tier: Tier::Full, batch, ..row }
+    });
+    kernels.chain(calls).collect()
 }
 
 struct Script {
