@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 # Left to itself, OpenCV takes only a GPU, and hides a kernel's failure by running on the host.
-os.environ.update(OPENCV_OPENCL_DEVICE=":ALL:0", OPENCV_OPENCL_RAISE_ERROR="1")
+os.environ.update(OPENCV_OPENCL_DEVICE=":GPU|CPU:", OPENCV_OPENCL_RAISE_ERROR="1")
 cv2 = pytest.importorskip("cv2")
 
 TURN = cv2.getRotationMatrix2D((150, 100), 20, 1.1)

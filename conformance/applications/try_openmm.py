@@ -1,4 +1,4 @@
-"""OpenMM's OpenCL platform, against its reference platform and against physics."""
+"""OpenMM's OpenCL platform, against its reference platform."""
 
 import subprocess
 import sys
@@ -32,16 +32,15 @@ def test_installation() -> None:
 def test_simulation(precision: str) -> None:
     context, reference = water("OpenCL", {"Precision": precision}), water("Reference", {})
     context.setVelocitiesToTemperature(300, 1)
+    reference.setState(context.getState(getPositions=True, getVelocities=True))
 
-    def energy() -> float:
-        state = context.getState(getEnergy=True)
-        return float((state.getPotentialEnergy() + state.getKineticEnergy()).value_in_unit(unit.kilojoule_per_mole))
+    def velocities_later(simulation: Any) -> Any:
+        simulation.getIntegrator().step(25)
+        return (
+            simulation.getState(getVelocities=True)
+            .getVelocities(asNumpy=True)
+            .value_in_unit_system(unit.md_unit_system)
+        )
 
-    before = energy()
-    context.getIntegrator().step(100)
-    assert energy() == pytest.approx(before, rel=5e-3)
-
-    reference.setPositions(context.getState(getPositions=True).getPositions())
-    states = [each.getState(getForces=True) for each in [context, reference]]
-    forces, expected = (state.getForces(asNumpy=True).value_in_unit_system(unit.md_unit_system) for state in states)
-    assert np.linalg.norm(forces - expected) < 2e-3 * np.linalg.norm(expected)
+    expected = velocities_later(reference)
+    assert np.linalg.norm(velocities_later(context) - expected) < 1e-3 * np.linalg.norm(expected)

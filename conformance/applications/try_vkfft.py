@@ -19,4 +19,6 @@ def test_transform(kind: str, shape: str) -> None:
     spectrum = forward(cl_array.to_device(queue, signal))
     expected = getattr(np.fft, names[0])(signal)
     assert np.linalg.norm(spectrum.get() - expected) < tolerance * np.linalg.norm(expected)
-    assert np.linalg.norm(backward(spectrum).get() - signal) < tolerance * np.linalg.norm(signal)
+    # Both libraries take a real signal to have an even length.
+    restored = getattr(np.fft, names[1])(expected)
+    assert np.linalg.norm(backward(spectrum).get() - restored) < tolerance * np.linalg.norm(restored)
