@@ -23,5 +23,7 @@ pub struct Options {
 
 pub fn compile(options: &Options) -> Result<()> {
     let source = fs::read_to_string(&options.source)?;
-    Ok(fs::write(&options.output, Producer::Translator15O2.compile(&source, &options.build_options.join(" "))?)?)
+    // No packaged clang knows OpenCL C 3.1, which adds to 3.0 only what it has as extensions.
+    let build_options = options.build_options.join(" ").replace("-cl-std=CL3.1", "-cl-std=CL3.0");
+    Ok(fs::write(&options.output, Producer::Translator15O2.compile(&source, &build_options)?)?)
 }
