@@ -39,7 +39,8 @@ impl Platform {
 
     pub fn devices_of_type(&self, kind: cl_device_type) -> Result<Vec<Arc<Device>>> {
         const KINDS: cl_device_type = (CL_DEVICE_TYPE_CUSTOM << 1) - 1;
-        let known = kind == CL_DEVICE_TYPE_ALL || (kind != 0 && kind & !KINDS == 0);
+        // OpenCV asks for all devices with an `int`, which is widened with its sign.
+        let known = matches!(kind, CL_DEVICE_TYPE_ALL | cl_device_type::MAX) || (kind != 0 && kind & !KINDS == 0);
         ensure!(known, CL_INVALID_DEVICE_TYPE, "{kind:#x} is not a device type");
         let all = self.devices.get_or_init(|| discover().into_iter().map(Device::new).collect());
         let wanted = |index: usize| all[index].kind() & kind != 0 || (index == 0 && kind & CL_DEVICE_TYPE_DEFAULT != 0);

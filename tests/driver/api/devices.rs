@@ -204,3 +204,8 @@ fn with_the_gpus_hidden_the_default_is_the_cpu_alone() {
     .env("CUDA_VISIBLE_DEVICES", "")
     .run();
 }
+
+#[test]
+fn all_devices_can_be_asked_for_with_minus_one() {
+    assert_eq!(platform().devices(u64::MAX).unwrap(), platform().devices(CL_DEVICE_TYPE_ALL).unwrap());
+}
