@@ -30,7 +30,9 @@ pub fn run(run_tests: bool) -> Result<()> {
     for (file, name) in [
         (&*products.join("libferrule.so"), "libferrule.so"),
         (built.program("ferrule-compiler")?, "ferrule-compiler"),
+        (built.program("ferrule")?, "ferrule"),
         (built.program("ferrule-bench")?, "ferrule-bench"),
+        (built.program("ferrule-conformance")?, "ferrule-conformance"),
         (built.program("driver")?, "driver-tests"),
     ] {
         layout::strip(file, &stage.join(name))?;

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::layout::{self, LIBRARY, OWNED, VENDOR_FILE};
+use crate::layout::{self, LIBRARY, VENDOR_FILE};
 use crate::process::Run;
 use crate::system::as_root;
 
@@ -53,7 +53,7 @@ impl Destination {
         println!("Installed in {}", self.prefix.display());
         if !self.is_system() {
             let vendors = vendor_file.with_file_name("");
-            println!("To have programs use it, set OCL_ICD_VENDORS={}", vendors.display());
+            println!("Programs use it under `ferrule run -- PROGRAM`, or with OCL_ICD_VENDORS={}", vendors.display());
         }
         Ok(())
     }
@@ -73,7 +73,7 @@ impl Destination {
 
     /// Everything that is installed. The vendor file comes last, so that no loader finds half an installation.
     fn paths(&self) -> impl Iterator<Item = (&Path, &'static str)> {
-        OWNED.into_iter().map(|path| (&*self.prefix, path)).chain([(&*self.root, VENDOR_FILE)])
+        layout::owned().map(|path| (&*self.prefix, path)).chain([(&*self.root, VENDOR_FILE)])
     }
 
     fn is_registered(&self) -> bool {

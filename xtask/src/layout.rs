@@ -10,26 +10,40 @@ use anyhow::Result;
 use crate::licenses;
 use crate::process::Run;
 
-/// The library finds the compiler beside itself, so the two share a directory.
+/// The library, the compiler and the command find each other in one directory.
 pub const LIBRARY: &str = "lib/ferrule/libferrule.so";
 /// Under the prefix, or under `/` for an installation that serves the whole system.
 pub const VENDOR_FILE: &str = "etc/OpenCL/vendors/ferrule.icd";
 
 const PROGRAMS: &str = "lib/ferrule";
-/// For `-lferrule`.
-const LINK: &str = "lib/libferrule.so";
+/// Each link, and the file in `PROGRAMS` that it leads to.
+const LINKS: [(&str, &str); 2] = [("bin/ferrule", "ferrule"), ("lib/libferrule.so", "libferrule.so")];
 const HEADER: &str = "include/ferrule.h";
 const DOCUMENTS: &str = "share/doc/ferrule";
+/// Each file that the `ferrule` command prints, and its arguments for that.
+const PRINTED: [(&str, &[&str]); 4] = [
+    ("share/man/man1/ferrule.1", &["manual"]),
+    ("share/bash-completion/completions/ferrule", &["completions", "bash"]),
+    ("share/fish/vendor_completions.d/ferrule.fish", &["completions", "fish"]),
+    ("share/zsh/site-functions/_ferrule", &["completions", "zsh"]),
+];
 
 /// The files and directories under a prefix that belong to Ferrule alone.
-pub const OWNED: [&str; 4] = [PROGRAMS, LINK, HEADER, DOCUMENTS];
+pub fn owned() -> impl Iterator<Item = &'static str> {
+    [PROGRAMS, HEADER, DOCUMENTS].into_iter().chain(LINKS.map(|link| link.0)).chain(PRINTED.map(|file| file.0))
+}
 
 /// Lays out everything but the vendor file under `prefix`, which is new, from the build in `products`.
 pub fn stage(products: &Path, prefix: &Path) -> Result<()> {
-    for name in ["libferrule.so", "ferrule-compiler"] {
+    for name in ["libferrule.so", "ferrule-compiler", "ferrule"] {
         strip(&products.join(name), &with_parent(prefix.join(PROGRAMS).join(name))?)?;
     }
-    symlink(Path::new(LIBRARY).strip_prefix("lib")?, prefix.join(LINK))?;
+    for (link, name) in LINKS {
+        symlink(Path::new("..").join(PROGRAMS).join(name), with_parent(prefix.join(link))?)?;
+    }
+    for (file, arguments) in PRINTED {
+        fs::write(with_parent(prefix.join(file))?, Command::new(products.join("ferrule")).args(arguments).text()?)?;
+    }
     fs::copy(crate::root().join(HEADER), with_parent(prefix.join(HEADER))?)?;
 
     let documents = prefix.join(DOCUMENTS);

@@ -1,8 +1,9 @@
-//! The licences of the code that is linked into the library and the compiler.
+//! The licences of the code that is linked into the library, the compiler and the command.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -25,7 +26,7 @@ pub fn of_what_is_linked() -> Result<String> {
         text += &section(name, &fs::read_to_string(&path).with_context(|| format!("cannot read {path}"))?);
     }
 
-    let roots = ["--package", "ferrule", "--package", "ferrule-compiler"];
+    let roots = ["--package=ferrule", "--package=ferrule-compiler", "--package=ferrule-cli"];
     let tree = cargo::command().args(["tree", "--edges=normal,no-proc-macro", "--prefix=none"]).args(roots).text()?;
     let linked: BTreeSet<_> = tree.lines().map(|line| line.trim_end_matches(" (*)")).collect();
     let metadata = cargo::command().args(["metadata", "--format-version=1", "--filter-platform=host-tuple"]).text()?;
@@ -42,18 +43,12 @@ pub fn of_what_is_linked() -> Result<String> {
     Ok(text)
 }
 
-/// The licence files at the top of a package.
+/// The licence files of a package, and of any C library that it carries.
 fn notices(directory: &Path) -> Result<String> {
-    let is_notice =
-        |name: &str| ["LICENSE", "COPYING", "NOTICE"].iter().any(|start| name.to_uppercase().starts_with(start));
-    let mut paths = BTreeSet::new();
-    for entry in fs::read_dir(directory)? {
-        let entry = entry?;
-        if entry.file_name().to_str().is_some_and(is_notice) && entry.path().is_file() {
-            paths.insert(entry.path());
-        }
-    }
-    Ok(paths.iter().map(fs::read_to_string).collect::<Result<Vec<_>, _>>()?.join("\n"))
+    let names = ["(", "-iname", "LICENSE*", "-o", "-iname", "COPYING*", "-o", "-iname", "NOTICE*", ")"];
+    let found = Command::new("find").args([".", "-type", "f"]).args(names).current_dir(directory).text()?;
+    let texts = BTreeSet::from_iter(found.lines()).into_iter().map(|path| fs::read_to_string(directory.join(path)));
+    Ok(texts.collect::<Result<Vec<_>, _>>()?.join("\n"))
 }
 
 fn section(title: &str, body: &str) -> String {

@@ -45,6 +45,8 @@ fn a_prefix_works_once_installed_and_keeps_only_its_own_files_afterwards() {
     destination.install(&products()).unwrap();
     destination.install(&products()).unwrap();
     assert_runs_spirv(&[("OCL_ICD_VENDORS", prefix.join("etc/OpenCL/vendors/"))]);
+    let mut command = Command::new(prefix.join("bin/ferrule"));
+    assert!(command.args(["run", "--", "clinfo", "--list"]).text().unwrap().contains("Ferrule"));
     let licenses = fs::read_to_string(prefix.join("share/doc/ferrule/THIRD-PARTY-LICENSES")).unwrap();
     assert!(["LLVM Exceptions", "\nparking_lot v", "\ninkwell v"].iter().all(|part| licenses.contains(part)));
 
