@@ -11,7 +11,6 @@ mod race;
 use std::sync::Arc;
 
 use ferrule_cache::Compiler;
-use ferrule_format::Family;
 use ferrule_format::variant::{Facts, Leeway};
 use ferrule_settings::Variants as Mode;
 use parking_lot::Mutex;
@@ -49,8 +48,7 @@ impl Variants {
     /// `None` stands for the generic code, not timed.
     pub fn pick(&self, kernel: &Executable, leeway: &Leeway, sight: &Sight<'_>) -> Option<Pick> {
         let (mode, items) = (ferrule_settings::get().variants, sight.items());
-        let on_gpu = kernel.device().properties().target.family() == Family::Cuda;
-        if mode == Mode::Off || mode == Mode::On && (!on_gpu || items < FEW_ITEMS) {
+        if mode == Mode::Off || mode == Mode::On && items < FEW_ITEMS {
             return None;
         }
         let mut state = self.0.lock();

@@ -8,12 +8,12 @@ use ferrule_format::{CpuLevel, Target};
 use super::atomics::is_unshared;
 use super::entry::array_bytes;
 use super::vectorize::Advice;
-use super::work_items::{SUB_GROUP_PRIMITIVES, fixed_size};
+use super::work_items::{ORIGIN, SUB_GROUP_PRIMITIVES, fixed_size, range_end};
 use crate::analysis::Graph;
 use crate::error::{Result, rejected};
 use crate::front::UNOPTIMISED;
 use crate::ir::{Opcode, Value};
-use crate::passes::primitives::{BARRIER, GRID_GROUP, LOCAL_ID, LOCAL_MEMORY};
+use crate::passes::primitives::{BARRIER, GRID_GROUP, LOCAL_ID, LOCAL_MEMORY, dimension};
 use crate::passes::simplify;
 use crate::unit::Unit;
 
@@ -82,6 +82,7 @@ impl Plan {
             Rows::WholeGroup => fixed_size(unit).map(|size| size.iter().product()),
             Rows::OfTile => None,
         };
+        let extent = known_extent(unit).unwrap_or(0);
         let natural = level.vector_bytes() / 4;
         let advice = Advice::of(graph, level, natural);
         let lanes = match width {
@@ -91,9 +92,10 @@ impl Plan {
             // SSE has neither masked accesses nor gathers.
             _ if level == CpuLevel::V2 || !advice.gains => 1,
             Some(..=2) => 1,
-            Some(width) if advice.doubles && width % (2 * natural) == 0 => 2 * natural,
+            Some(width) if width % natural == 0 => (natural * advice.vectors).min(1 << width.trailing_zeros()),
             Some(width) => natural.min(width.next_power_of_two()),
-            None if advice.doubles && rows == Rows::OfTile => 2 * natural,
+            // The range may be narrow, and its rows are then too short for four vectors.
+            None if rows == Rows::OfTile => natural * advice.vectors.min(if extent >= 256 { 4 } else { 2 }),
             None => natural,
         };
         let cost = cost(unit).unwrap_or(Descriptor::UNBOUNDED);
@@ -109,6 +111,12 @@ impl Plan {
         let has_barriers = uses(unit, &[BARRIER]);
         (Self { level, lanes, rows, always_full, has_barriers, cost, tile_width }, advice.scattered)
     }
+}
+
+/// The width of the range, if the kernel is specialised for it.
+fn known_extent(unit: &Unit) -> Option<u64> {
+    let origin = unit.module().calls_of(ORIGIN).into_iter().find(|&origin| dimension(origin) == 0)?;
+    range_end(origin).filter(|&end| end < 1 << 31)
 }
 
 fn stays_scalar<'c>(unit: &Unit<'c>, graph: &Graph<'c>) -> bool {

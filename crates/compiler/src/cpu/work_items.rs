@@ -112,6 +112,7 @@ pub fn lower(unit: &Unit, rows: Rows, sub_group_size: u32) {
     for call in module.calls_of(GRID_ID).into_iter().filter(|_| rows == Rows::OfTile) {
         let builder = Builder::before(call);
         let [origin, id] = [ORIGIN, LOCAL_ID].map(|name| coordinate(&builder, name, dimension(call) as u32));
+        origin.set_range(0, range_end(call).unwrap_or(u64::MAX).min(1 << 31));
         call.replace(builder.resize(builder.add_nuw(origin, id), call.ty(), false));
     }
     expand_grid_ids(module);
@@ -132,6 +133,11 @@ pub fn lower(unit: &Unit, rows: Rows, sub_group_size: u32) {
         call.replace(id);
     }
     module.calls_of(WIDTH).into_iter().for_each(|call| call.replace(int.constant(sub_group_size.into())));
+}
+
+/// What a call's result is known to be below.
+pub fn range_end(call: Value) -> Option<u64> {
+    call.metadata("range")?.node_operands()[1].as_u64()
 }
 
 /// The size of every group that the kernel will be run with, if there is just one.

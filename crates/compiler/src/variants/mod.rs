@@ -5,6 +5,7 @@
 //! either device can run it.
 
 mod dependence;
+mod for_lanes;
 mod freedom;
 mod lay_out;
 pub mod leeway;
@@ -17,6 +18,7 @@ mod widen;
 
 use std::ffi::CString;
 
+use ferrule_format::Family;
 use ferrule_format::variant::{Mapping, Variant};
 
 use self::freedom::Freedom;
@@ -32,6 +34,19 @@ use crate::unit::Unit;
 const LANE: &str = "__ferrule_lane_of_thread";
 
 pub fn run(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit)) -> Result<()> {
+    if unit.target.family() == Family::Cuda {
+        return for_threads(unit, variant, observe);
+    }
+    if variant.least_threads > 0 || variant.choice == 1 {
+        return for_lanes::run(unit, &variant.facts);
+    }
+    // Only forced variants ask for no threads. The CPU then runs the GPU's too, with its own as the second.
+    for_threads(unit, &Variant { choice: variant.choice.saturating_sub(1), ..variant.clone() }, observe)?;
+    unit.code.mapping.iter_mut().for_each(|mapping| mapping.choices += 1);
+    Ok(())
+}
+
+fn for_threads(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit)) -> Result<()> {
     let facts = &variant.facts;
     let owns_locals = specialize::arguments(unit, facts)?;
     specialize::launch(unit, facts);

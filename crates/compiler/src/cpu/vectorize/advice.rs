@@ -26,13 +26,15 @@ const GATHER: f64 = 1.2;
 const SCATTER: f64 = 2.0;
 const TURN: f64 = 1.5;
 
-/// With at most so many vector instructions, a pack is two vectors wide. That hides their latency, and halves the work
-/// that is scalar. Larger kernels would run out of registers, and take long to compile.
-const DOUBLED_UP_TO: [(CpuLevel, f64); 2] = [(CpuLevel::V4, 250.0), (CpuLevel::V3, 40.0)];
+/// A pack that is several vectors wide hides their latency, and shares the work that is scalar. So it is widened for as
+/// long as it has at most so many vector instructions, and its loops carry at most this share of the registers.
+const MOST_INSTRUCTIONS: f64 = 600.0;
+const MOST_CARRIED: f64 = 0.5;
 
 pub struct Advice<'c> {
     pub gains: bool,
-    pub doubles: bool,
+    /// How many vectors wide a pack is best: one, two or four.
+    pub vectors: u32,
     /// The loads and stores whose lanes' addresses are, or may well be, far apart.
     pub scattered: Vec<Value<'c>>,
 }
@@ -50,9 +52,15 @@ impl<'c> Advice<'c> {
         let strides = &Strides::of(graph, &uniformity, lanes);
         let estimator = Estimator { module: graph.blocks[0].function().module(), level, lanes: lanes.into(), strides };
         let (mut one_by_one, mut together, mut size, mut scattered) = (STEP, STEP, 0.0, Vec::new());
+        let mut carried: f64 = 0.0;
         for (number, block) in graph.blocks.iter().enumerate() {
             let turns = TURNS.powi(graph.loops(number).count().min(8) as i32);
             let waste = if graph.loops(number).any(|body| uniformity.is_ragged(body.start)) { RAGGED } else { 1.0 };
+            if graph.is_header(number) {
+                let phis =
+                    block.phis().into_iter().filter(|&phi| uniformity.varies(phi) && strides.rule(phi).is_none());
+                carried = carried.max(phis.map(|phi| estimator.registers(phi.ty())).sum());
+            }
             for instruction in block.instructions() {
                 let alone = estimator.alone(instruction, turns > 1.0);
                 let cost = match () {
@@ -68,8 +76,18 @@ impl<'c> Advice<'c> {
                 together += turns * waste * cost;
             }
         }
-        let is_small = DOUBLED_UP_TO.iter().any(|&(other, most)| other == level && size <= most);
-        Self { gains: together < one_by_one * estimator.lanes, doubles: is_small && scattered.is_empty(), scattered }
+        let registers = if level == CpuLevel::V4 { 32.0 } else { 16.0 };
+        let fits = |&vectors: &u32| {
+            let (vectors, share) = (f64::from(vectors), registers / 32.0);
+            scattered.is_empty()
+                && size * vectors <= MOST_INSTRUCTIONS * share
+                && carried * vectors <= MOST_CARRIED * registers
+        };
+        // Four pay only in a loop whose every turn waits for the last, and where no lanes idle until the slowest is done.
+        let ragged = (0..graph.exit()).any(|block| uniformity.is_ragged(block));
+        let vectors =
+            [4, 2].into_iter().filter(|&vectors| vectors == 2 || carried > 0.0 && !ragged).find(fits).unwrap_or(1);
+        Self { gains: together < one_by_one * estimator.lanes, vectors, scattered }
     }
 }
 

@@ -89,8 +89,9 @@ fn first_mask<'c>(lanes: Lanes<'_, 'c>, level: CpuLevel) -> Value<'c> {
     // AVX-512's masks are bits, which the integer units can make.
     let (word, count) =
         (context.int(64), builder.intrinsic("llvm.umin", &[room.ty()], &[room, context.i32(lanes.count)]));
-    let beyond = builder.binary(Opcode::LLVMShl, word.ones(), builder.resize(count, word, false));
-    builder.bitcast(builder.resize(builder.not(beyond), context.int(lanes.count), false), lanes.mask_type())
+    let idle = builder.sub(context.i64(64), builder.resize(count, word, false));
+    let bits = builder.binary(Opcode::LLVMLShr, word.ones(), idle);
+    builder.bitcast(builder.resize(bits, context.int(lanes.count), false), lanes.mask_type())
 }
 
 fn uniformity<'c>(graph: &Graph<'c>) -> Uniformity<'c> {
