@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result};
 use bytemuck::Pod;
-use ferrule_client::{Arg, Buffer, Kernel, Local, Range, sys};
+use ferrule_client::{Arg, Buffer, ImageShape, Kernel, Local, Range, sys};
 
 use crate::data::{Element, Rigour, generate, verify};
 use crate::session::Session;
@@ -24,6 +24,8 @@ type Verifier = Box<dyn Fn(&[u8], Rigour) -> Result<()>>;
 
 struct Array {
     size: usize,
+    /// Present if it is the pixels of an image.
+    image: Option<ImageShape>,
     initial: Option<Generator>,
     expected: Option<Verifier>,
 }
@@ -53,15 +55,36 @@ impl Case {
     }
 
     pub fn input<T: Element>(self, length: usize, initial: impl Values<T>) -> Self {
-        self.array(Array { size: length * size_of::<T>(), initial: generator(initial), expected: None })
+        self.array(Array { size: length * size_of::<T>(), image: None, initial: generator(initial), expected: None })
     }
 
     pub fn output<T: Element>(self, length: usize, expected: impl Values<T>) -> Self {
-        self.array(Array { size: length * size_of::<T>(), initial: None, expected: verifier(expected) })
+        self.array(Array { size: length * size_of::<T>(), image: None, initial: None, expected: verifier(expected) })
     }
 
     pub fn update<T: Element>(self, length: usize, initial: impl Values<T>, expected: impl Values<T>) -> Self {
-        self.array(Array { size: length * size_of::<T>(), initial: generator(initial), expected: verifier(expected) })
+        self.array(Array {
+            size: length * size_of::<T>(),
+            image: None,
+            initial: generator(initial),
+            expected: verifier(expected),
+        })
+    }
+
+    /// `T` is a pixel.
+    pub fn input_image<T: Element>(self, shape: ImageShape, initial: impl Values<T>) -> Self {
+        self.input(shape.pixels(), initial).into_image(shape)
+    }
+
+    pub fn output_image<T: Element>(self, shape: ImageShape, expected: impl Values<T>) -> Self {
+        self.output(shape.pixels(), expected).into_image(shape)
+    }
+
+    fn into_image(mut self, shape: ImageShape) -> Self {
+        if let Some(Argument::Array(last)) = self.arguments.last_mut() {
+            last.image = Some(shape);
+        }
+        self
     }
 
     pub fn value(mut self, value: impl Pod) -> Self {
@@ -103,7 +126,10 @@ impl Case {
 
     /// Creates the buffers and writes the inputs.
     pub fn stage(self, session: &Session) -> Result<Staged> {
-        let create = |array: &Array| Buffer::new(&session.context, sys::CL_MEM_READ_WRITE, array.size);
+        let create = |array: &Array| match array.image {
+            Some(shape) => shape.create(&session.context, sys::CL_MEM_READ_WRITE),
+            None => Buffer::new(&session.context, sys::CL_MEM_READ_WRITE, array.size),
+        };
         let buffers = self.arrays().map(create).collect::<Result<_, _>>()?;
         let staged = Staged { case: self, buffers };
         staged.initialize(session, |_| true)?;
@@ -146,13 +172,20 @@ impl Staged {
 
     fn initialize(&self, session: &Session, wanted: impl Fn(&Array) -> bool) -> Result<()> {
         for (array, buffer) in self.case.arrays().zip(&self.buffers).filter(|(array, _)| wanted(array)) {
-            match &array.initial {
-                Some(initial) => session.with_scratch(array.size, |bytes| {
+            match (&array.initial, array.image) {
+                (initial, Some(shape)) => session.with_scratch(array.size, |bytes| {
+                    match initial {
+                        Some(initial) => initial(bytes),
+                        None => bytes.fill(0xff),
+                    }
+                    session.queue.write_image(buffer, [0; 3], shape.size, bytes)
+                })?,
+                (Some(initial), None) => session.with_scratch(array.size, |bytes| {
                     initial(bytes);
                     session.queue.write(buffer, 0, bytes)
                 })?,
                 // As a float this is not a number, so an element that is never written is never right.
-                None => session.queue.fill(buffer, 0xffu8, 0, array.size)?,
+                (None, None) => session.queue.fill(buffer, 0xffu8, 0, array.size)?,
             }
         }
         Ok(session.queue.finish()?)
@@ -163,7 +196,10 @@ impl Staged {
         for (index, (array, buffer)) in self.case.arrays().zip(&self.buffers).enumerate() {
             if let Some(expected) = &array.expected {
                 session.with_scratch(array.size, |bytes| {
-                    session.queue.read(buffer, 0, bytes)?;
+                    match array.image {
+                        Some(shape) => session.queue.read_image(buffer, [0; 3], shape.size, bytes)?,
+                        None => session.queue.read(buffer, 0, bytes)?,
+                    }
                     expected(bytes, self.case.rigour).with_context(|| format!("array {index}"))
                 })?;
             }

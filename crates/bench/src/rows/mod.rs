@@ -2,6 +2,7 @@
 
 mod build;
 mod builtins;
+mod images;
 mod kernels;
 mod launch;
 mod memory;
@@ -119,6 +120,7 @@ pub fn all(reduced: bool) -> Vec<Row> {
         memory::rows(reduced),
         kernels::rows(reduced),
         builtins::rows(reduced),
+        images::rows(reduced),
         packaged::rows(reduced),
         build::rows(),
         start::rows(),
