@@ -25,5 +25,8 @@ pub fn compile(options: &Options) -> Result<()> {
     let source = fs::read_to_string(&options.source)?;
     // No packaged clang knows OpenCL C 3.1, which adds to 3.0 only what it has as extensions.
     let build_options = options.build_options.join(" ").replace("-cl-std=CL3.1", "-cl-std=CL3.0");
-    Ok(fs::write(&options.output, Producer::Translator15O2.compile(&source, &build_options)?)?)
+    // Unoptimised, because this clang merges like sub-group calls from the two sides of a divergent branch.
+    let module =
+        Producer::Translator15O0.compile(&source, &(build_options + " --spirv-ext=+SPV_KHR_subgroup_rotate"))?;
+    Ok(fs::write(&options.output, module)?)
 }

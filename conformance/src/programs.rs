@@ -28,6 +28,9 @@ const SMALL_PITCHED: &[&str] = &["small_images", "use_pitches"];
 const STREAMS: &str = "images/kernel_read_write/test_image_streams";
 const STREAM_COSTS: &[(&str, f64)] = &[("3D", 60.0), ("2Darray", 60.0), ("?D*", 10.0)];
 
+const MUTABLE_DISPATCH: &str =
+    "extensions/cl_khr_command_buffer/cl_khr_command_buffer_mutable_dispatch/test_cl_khr_mutable_dispatch";
+
 const fn program(group: &'static str, name: &'static str, path: &'static str) -> Program {
     Program { name, group, kind: Kind::Cts, path, arguments: &[], costs: &[] }
 }
@@ -66,6 +69,9 @@ pub static PROGRAMS: &[Program] = &[
     program(HOST, "thread_dimensions", "thread_dimensions/test_thread_dimensions")
         .with(&["-w"])
         .costs(&[("quick_*", 20.0)]),
+    program(HOST, "buffer_device_address", "extensions/cl_ext_buffer_device_address/test_cl_ext_buffer_device_address"),
+    program(HOST, "command_buffer", "extensions/cl_khr_command_buffer/test_cl_khr_command_buffer"),
+    program(HOST, "mutable_dispatch", MUTABLE_DISPATCH),
     program(HOST, "piglit_api", "bin/cl-api-*").of(Kind::Piglit),
     program(HOST, "piglit_custom", "bin/cl-custom-*").of(Kind::Piglit),
     program(LANGUAGE, "atomics", "atomics/test_atomics").costs(&[("*", 2.0)]),
@@ -86,6 +92,7 @@ pub static PROGRAMS: &[Program] = &[
         ("unary_*", 3.0),
         ("extended_*", 3.0),
     ]),
+    program(LANGUAGE, "kernel_clock", "extensions/cl_khr_kernel_clock/test_cl_khr_kernel_clock"),
     program(LANGUAGE, "printf", "printf/test_printf"),
     program(LANGUAGE, "relationals", "relationals/test_relationals").costs(&[("shuffle_*", 20.0), ("*", 2.0)]),
     program(LANGUAGE, "select", "select/test_select").with(&["-w"]).costs(&[("*", 3.0)]),
