@@ -220,9 +220,6 @@ fn answer(buffer: &Buffer, name: cl_image_info, out: Info) -> Result<()> {
 
 /// Answers what a device is asked of images, and leaves any other query to `otherwise`.
 pub(super) fn limits(name: cl_device_info, out: Info, otherwise: impl FnOnce(Info) -> Result<()>) -> Result<()> {
-    if !ferrule_format::features::has_feature("__opencl_c_images") {
-        return otherwise(out);
-    }
     match name {
         CL_DEVICE_IMAGE_SUPPORT => out.flag(true),
         CL_DEVICE_MAX_SAMPLERS => out.count(32),

@@ -82,12 +82,11 @@ pub unsafe fn set_argument(kernel: &Kernel, index: usize, size: usize, value: *c
     }
     if let ArgumentKind::Image { .. } | ArgumentKind::Sampler = kind {
         ensure!(size == size_of::<Address>(), CL_INVALID_ARG_SIZE, "argument {index} takes a handle, not {size} bytes");
-        ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "the pointer to argument {index}'s handle is null");
-        // SAFETY: the caller passes a handle.
+        // SAFETY: the caller passes a handle. Without one, the object is null.
         return unsafe {
             match kind {
-                ArgumentKind::Sampler => kernel.set_sampler(index, &*value.cast::<Handle<_>>().read_unaligned().get()?),
-                _ => kernel.set_image(index, &*value.cast::<Handle<_>>().read_unaligned().get()?),
+                ArgumentKind::Sampler => kernel.set_sampler(index, &*handle_at(value).get()?),
+                _ => kernel.set_image(index, &*handle_at(value).get()?),
             }
         };
     }
@@ -102,8 +101,16 @@ pub unsafe fn set_argument(kernel: &Kernel, index: usize, size: usize, value: *c
         return Ok(());
     }
     // SAFETY: the caller passes a handle, which may be null.
-    let buffer = unsafe { value.cast::<Handle<Buffer>>().read_unaligned() };
+    let buffer = unsafe { handle_at::<Buffer>(value) };
     if buffer.is_null() { kernel.set_pointer(index, 0) } else { kernel.set_buffer(index, &*buffer.get()?, 0) }
+}
+
+/// # Safety
+///
+/// `value` must be null or point to a handle.
+unsafe fn handle_at<T>(value: *const u8) -> Handle<T> {
+    // SAFETY: as the caller promises.
+    if value.is_null() { Handle::default() } else { unsafe { value.cast::<Handle<T>>().read_unaligned() } }
 }
 
 #[unsafe(no_mangle)]
