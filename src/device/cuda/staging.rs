@@ -3,22 +3,24 @@
 //! The bytes pass through pinned memory in pieces. A *lane* is a thread with two pinned slots: it copies into or out of
 //! one while the GPU works on the other. One core moves a fraction of what the bus can, so a large copy has several lanes.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 
 use super::channel::Channel;
+use super::memory;
 use super::session::Session;
-use super::{lifetime, memory};
-use crate::background;
+use crate::device::pool::Team;
 use crate::device::{Allocation, MemoryKind, Place, Side, Ticket};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
-const MAX_LANES: usize = 8;
 /// Another lane repays waking its thread only with this many bytes to move.
 const BYTES_PER_LANE: usize = 512 << 10;
+/// Past this many, lanes get in each other's way at the driver, which only a long copy makes up for.
+const LANES: usize = 8;
+const LONG_COPY: usize = 64 << 20;
+const LONG_COPY_LANES: usize = 12;
 /// A smaller piece spends more time in the driver than in copying, and a larger one falls out of the core's cache.
 const PIECE: std::ops::RangeInclusive<usize> = 128 << 10..=1 << 20;
 
@@ -28,9 +30,6 @@ struct Job {
     to: Place,
     cuts: Cuts,
     next: AtomicUsize,
-    /// Lanes read-lock it while they work. It turns false when the copy is over, for lanes that start too late.
-    open: RwLock<bool>,
-    failure: Mutex<Option<Error>>,
 }
 
 /// The piece that a slot holds.
@@ -53,9 +52,12 @@ pub fn warm_up(session: &'static Session) -> Result<()> {
 /// Both boxes must be valid.
 pub unsafe fn copy(channel: &'static Channel, from: Place, to: Place, extent: [usize; 3]) -> Result<()> {
     let size: usize = extent.iter().product();
-    let lanes = (size / BYTES_PER_LANE).clamp(1, MAX_LANES.min(background::cores()));
-    let cuts = Cuts::new(extent, (size / (4 * lanes)).next_power_of_two().clamp(*PIECE.start(), *PIECE.end()));
-    let job = Job { from, to, cuts, next: 0.into(), open: true.into(), failure: None.into() };
+    let team = Team::unowned();
+    let most = if size < LONG_COPY { LANES } else { LONG_COPY_LANES };
+    let lanes = (size / BYTES_PER_LANE).clamp(1, most.min(team.size()));
+    let least = if lanes == 1 { *PIECE.start() } else { 2 * PIECE.start() };
+    let cuts = Cuts::new(extent, (size / (4 * lanes)).next_power_of_two().clamp(least, *PIECE.end()));
+    let job = Job { from, to, cuts, next: 0.into() };
     // A lone read is ordered by its stream. Anything else must not touch either end before the earlier work is done.
     if lanes > 1 || from.side == Side::Host {
         channel.wait(channel.mark(&channel.session.enter()?)?)?;
@@ -64,22 +66,15 @@ pub unsafe fn copy(channel: &'static Channel, from: Place, to: Place, extent: [u
         // SAFETY: as the caller promises.
         return unsafe { job.run(channel) };
     }
-    let job = Arc::new(job);
-    for _ in 1..lanes {
-        let job = job.clone();
-        background::spawn(move || {
-            let open = job.open.read();
-            // A lane that can't start leaves its share to the others.
-            if let (true, Ok(_alive), Ok(own)) = (*open, lifetime::delay_exit(), Channel::take(channel.session)) {
-                // SAFETY: the boxes are valid while the job is open.
-                unsafe { job.run(*own) }.unwrap_or_else(|error| *job.failure.lock() = Some(error));
-            }
-        });
-    }
-    // SAFETY: as the caller promises.
-    let own = unsafe { job.run(channel) };
-    *job.open.write() = false;
-    job.failure.lock().take().map_or(own, Err)
+    let outcome = Mutex::new(Ok(()));
+    team.share(0..lanes as u64, &|_| {
+        // SAFETY: as the caller promises.
+        let run = || Channel::take(channel.session).and_then(|own| unsafe { job.run(&own) });
+        if job.next.load(Relaxed) < job.cuts.count() {
+            run().unwrap_or_else(|error| *outcome.lock() = Err(error));
+        }
+    });
+    outcome.into_inner()
 }
 
 impl Job {
@@ -89,7 +84,8 @@ impl Job {
     ///
     /// Both boxes must be valid.
     unsafe fn run(&self, channel: &Channel) -> Result<()> {
-        let slot_size = if self.cuts.count() == 1 { *PIECE.start() } else { *PIECE.end() };
+        let slot_size =
+            if self.cuts.step.iter().product::<usize>() <= *PIECE.start() { *PIECE.start() } else { *PIECE.end() };
         let slots = memory::allocate(channel.session, MemoryKind::Host, 2 * slot_size)?;
         let current = channel.session.enter()?;
         let writing = self.from.side == Side::Host;

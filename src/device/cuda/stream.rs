@@ -20,6 +20,8 @@ use crate::error::{Error, Result};
 
 /// The driver puts a write of up to this many bytes in the command stream itself, wherever they come from.
 const INLINE_WRITE: usize = 64 << 10;
+/// Up to this many bytes, the driver stages a write as fast as we could.
+const DRIVER_WRITE: usize = 1 << 20;
 /// The most operations between marks, which bounds how long released memory stays held in a long run of them.
 const MARK_EVERY: u64 = BATCH as u64;
 /// How long a batch that has stopped growing waits for more launches.
@@ -49,24 +51,26 @@ struct State {
 }
 
 /// How a copy gets done.
-#[derive(PartialEq)]
 enum Route {
     Direct,
+    /// The driver takes the bytes from ordinary memory before it returns, at once if they are few.
+    Taken {
+        at_once: bool,
+    },
     Staged,
     OnHost,
-}
-
-fn is_inline(extent: [usize; 3]) -> bool {
-    extent.iter().product::<usize>() <= INLINE_WRITE
 }
 
 fn route(from: Place, to: Place, extent: [usize; 3]) -> Route {
     let pinned =
         |place: Place| is_pinned(place.address, place.row(extent[1] - 1, extent[2] - 1) + extent[0] - place.address);
-    let inline = is_inline(extent);
+    let size: usize = extent.iter().product();
     match (from.side, to.side) {
         (Side::Host, Side::Host) => Route::OnHost,
-        (Side::Host, _) if !inline && !pinned(from) => Route::Staged,
+        (Side::Host, _) if pinned(from) => Route::Direct,
+        (Side::Host, _) if size <= INLINE_WRITE => Route::Taken { at_once: true },
+        (Side::Host, _) if size <= DRIVER_WRITE && size == extent[0] => Route::Taken { at_once: false },
+        (Side::Host, _) => Route::Staged,
         (_, Side::Host) if !pinned(to) => Route::Staged,
         _ => Route::Direct,
     }
@@ -235,7 +239,12 @@ impl Stream for CudaStream {
         unsafe {
             match op {
                 Op::Copy { from, to, extent } => match route(from, to, extent) {
-                    Route::Direct => _ = channel.copy(from, to, extent, &current)?,
+                    Route::Direct | Route::Taken { at_once: true } => _ = channel.copy(from, to, extent, &current)?,
+                    Route::Taken { at_once: false } => {
+                        // The driver would wait by spinning.
+                        channel.wait(channel.mark(&current)?)?;
+                        channel.copy(from, to, extent, &current)?;
+                    }
                     Route::Staged => staging::copy(channel, from, to, extent)?,
                     Route::OnHost => {
                         channel.wait(channel.mark(&current)?)?;
@@ -266,12 +275,11 @@ impl Stream for CudaStream {
     }
 
     fn would_block(&self, op: &Op<'_>) -> bool {
-        matches!(*op, Op::Copy { from, to, extent } if route(from, to, extent) != Route::Direct)
+        matches!(*op, Op::Copy { from, to, extent } if !matches!(route(from, to, extent), Route::Direct | Route::Taken { at_once: true }))
     }
 
     fn captures(&self, op: &Op<'_>) -> bool {
-        matches!(*op, Op::Copy { from, to, extent }
-            if (from.side, to.side) == (Side::Host, Side::Device) && is_inline(extent) && !is_pinned(from.address, 1))
+        matches!(*op, Op::Copy { from, to, extent } if matches!(route(from, to, extent), Route::Taken { .. }))
     }
 
     fn timestamp(&self, edge: Edge) -> Result<(Ticket, Arc<dyn Timestamp>)> {
