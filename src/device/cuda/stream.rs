@@ -275,7 +275,13 @@ impl Stream for CudaStream {
     }
 
     fn would_block(&self, op: &Op<'_>) -> bool {
-        matches!(*op, Op::Copy { from, to, extent } if !matches!(route(from, to, extent), Route::Direct | Route::Taken { at_once: true }))
+        let Op::Copy { from, to, extent } = *op else { return false };
+        match route(from, to, extent) {
+            Route::Direct | Route::Taken { at_once: true } => false,
+            // Handing it to another thread would take as long.
+            Route::Taken { at_once: false } => self.completed() < self.0.state.lock().last(&self.0.channel),
+            Route::Staged | Route::OnHost => true,
+        }
     }
 
     fn captures(&self, op: &Op<'_>) -> bool {
