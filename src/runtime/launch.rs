@@ -94,9 +94,6 @@ impl Launch {
         let mut ticket = Ticket::default();
         let device = queue.device().properties();
         let launched = range.each_grid(local_size, device.max_groups, |grid, launch| {
-            let backwards = !queue.ran_backwards.load(Ordering::Relaxed);
-            let launch = abi::Launch { printf, variables, backwards: backwards.into(), ..launch };
-            block[..size_of::<abi::Launch>()].copy_from_slice(bytemuck::bytes_of(&launch));
             let sight = Sight { grid, launch: &launch, block: &block, buffers: &addresses, locals: &locals };
             let pick = code.leeway.as_ref().and_then(|leeway| executable.variants().pick(&executable, leeway, &sight));
             let Pick { variant, trial } = pick.unwrap_or_default();
@@ -107,9 +104,13 @@ impl Launch {
                 let fits = local_end <= variant.function.limits().max_launch_local as usize;
                 fits.then_some((&variant.function, grid, local_end))
             });
+            // Trials all run forwards, so that none gains from the cache by what ran before it.
+            let backwards = special.is_some() && trial.is_none() && !queue.ran_backwards.load(Ordering::Relaxed);
             if launch.group_base == [0; 3] {
-                queue.ran_backwards.store(backwards && special.is_some(), Ordering::Relaxed);
+                queue.ran_backwards.store(backwards, Ordering::Relaxed);
             }
+            let launch = abi::Launch { printf, variables, backwards: backwards.into(), ..launch };
+            block[..size_of::<abi::Launch>()].copy_from_slice(bytemuck::bytes_of(&launch));
             let (function, grid, local_end) =
                 special.unwrap_or_else(|| (function, grid, place(&mut block, code.local_reserved, &locals)));
             let op = Op::Launch { function, grid, block: &block, local_size: local_end as u32 };

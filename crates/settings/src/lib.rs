@@ -13,8 +13,8 @@ use std::time::Duration;
 use log::LevelFilter;
 
 pub use logging::init_logging;
-pub use value::{Batching, Bytes, CpuLevel, Variants};
 use value::Value;
+pub use value::{Batching, Bytes, CpuLevel, Variants};
 
 /// A row of the table.
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +58,7 @@ settings! {
     build_options: Option<String> = ("FERRULE_BUILD_OPTIONS", ""),
     /// When launches on a GPU are sent in batches: `auto` for bursts of short kernels, `always` or `never`.
     batching: Batching = ("FERRULE_BATCHING", "auto"),
-    /// Whether kernels that take a GPU's time get variants for the facts of their launches: `on` or `off`. `force` is for
+    /// Whether kernels that take a device's time get variants for the facts of their launches: `on` or `off`. `force` is for
     /// tests: every kernel on any device gets them from its first launch, each launch another.
     variants: Variants = ("FERRULE_VARIANTS", "off"),
     /// The highest x86-64 level that the CPU device uses: `2` for SSE4.2, `3` for AVX2, `4` for AVX-512.

@@ -6,8 +6,9 @@
 const ROUNDS: usize = 5;
 /// A contender that is this much slower than the leader at its best gets no more.
 const HOPELESS: f64 = 1.25;
-/// A variant must be this much faster than the generic code, which is contender 0.
-const MARGIN: f64 = 1.02;
+/// Within the noise of timing, a variant beats the generic code, which is contender 0: after the race it also gains
+/// from running in alternate directions.
+const MARGIN: f64 = 0.99;
 
 pub struct Race(Vec<Contender>);
 
@@ -83,7 +84,7 @@ mod tests {
     }
 
     #[test]
-    fn a_variant_that_is_not_clearly_faster_is_dropped() {
-        assert_eq!(run(&[10.0, 9.9, 11.0]).0, 0);
+    fn a_slower_variant_is_dropped() {
+        assert_eq!(run(&[10.0, 10.2, 11.0]).0, 0);
     }
 }

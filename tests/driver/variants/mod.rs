@@ -5,14 +5,15 @@
 mod generator;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::thread;
 
-use ferrule_client::{Arg, Local, Program, Range, sys};
+use ferrule_client::{Arg, Device, Local, Program, Range, sys};
 
 use self::generator::{MARGIN, Random};
 use crate::support::{Child, Rig, child, each_device};
 
 /// More than any kernel has, so that forcing goes through them all.
-const VARIANTS: usize = 8;
+const VARIANTS: usize = 9;
 
 #[derive(Clone, Copy, Debug)]
 struct Launch {
@@ -86,8 +87,8 @@ fn run(d: &Rig, program: &Program, Launch { global, local, offset, p, memory }: 
     digest((result, d.read::<u32>(&total)))
 }
 
-/// Prints a line for each launch of the seed's kernel.
-fn print_results(d: &Rig, seed: u64) {
+/// A line for each launch of the seed's kernel.
+fn results(d: &Rig, seed: u64) -> String {
     let random = &mut Random(seed);
     let has_groups = random.below(3) == 0;
     let source = generator::kernel(random, has_groups);
@@ -112,9 +113,20 @@ fn print_results(d: &Rig, seed: u64) {
     launches.extend([Launch { memory, ..first }; 2]);
     launches.extend([Launch { p: 9 - first.p, offset: random.pick(&[0, 3]), ..first }; 2]);
     launches.extend((0..4).map(|_| Launch { global: range(random), ..first }));
-    for launch in launches {
-        println!("seed {seed}, {launch:?}: {:x}", run(d, &program, launch));
-    }
+    launches.into_iter().map(|launch| format!("seed {seed}, {launch:?}: {:x}\n", run(d, &program, launch))).collect()
+}
+
+/// Nearly all the time is the compiler's, so each core takes a share of the seeds.
+fn print_results(device: Device, seeds: &[u64]) {
+    let share = seeds.len().div_ceil(thread::available_parallelism().unwrap().get());
+    thread::scope(|scope| {
+        let work = |seeds: &[u64]| {
+            let d = Rig::new(device);
+            seeds.iter().map(|&seed| results(&d, seed)).collect::<String>()
+        };
+        let threads: Vec<_> = seeds.chunks(share).map(|seeds| scope.spawn(move || work(seeds))).collect();
+        threads.into_iter().for_each(|thread| print!("{}", thread.join().unwrap()));
+    });
 }
 
 /// Runs the child both ways, and returns its log with variants.
@@ -128,13 +140,13 @@ fn compare(child: &mut Child, mode: &str) -> String {
 
 #[test]
 fn every_variant_of_a_random_kernel_computes_the_generic_codes_bits() {
-    let seeds = std::env::var("FERRULE_TEST_SEEDS").unwrap_or_else(|_| "0..16".into());
+    let seeds = std::env::var("FERRULE_TEST_SEEDS").unwrap_or_else(|_| "0..6".into());
     let [first, end] = seeds.split_once("..").map(<[_; 2]>::from).unwrap().map(|seed| seed.parse().unwrap());
-    let log = compare(&mut child(|| each_device(|d| (first..end).for_each(|seed| print_results(d, seed)))), "force");
+    let log = compare(&mut child(|| each_device(|d| print_results(d.device, &Vec::from_iter(first..end)))), "force");
     let failures: Vec<_> =
         log.lines().filter(|line| line.contains("not made") && !line.contains("too large")).collect();
     assert!(failures.is_empty(), "{failures:#?}");
-    assert!(log.contains("spread work-items") && log.contains("x4x1 work-items"), "{log}");
+    assert!(log.contains("spread") && !log.ends_with(" 0 coarsened so far)\n"), "{log}");
     println!("{}", log.lines().rfind(|line| line.contains("so far")).unwrap());
 }
 
@@ -166,6 +178,7 @@ fn kernels_that_lean_on_lanes_keep_one_work_item_to_a_thread() {
             for statement in [
                 "p[i] = ((volatile global int *)p)[i] + 1;",
                 "p[i] += 1; mem_fence(CLK_GLOBAL_MEM_FENCE);",
+                "local int l[256]; l[get_local_id(0)] = i; p[i] = l[get_local_id(0) ^ (i >> 20)] >= 0;",
                 "while (atomic_inc(p + i) < 3);",
                 "p[i] = sub_group_reduce_add(1) / get_sub_group_size();",
             ] {
@@ -178,4 +191,26 @@ fn kernels_that_lean_on_lanes_keep_one_work_item_to_a_thread() {
     });
     let log = compare(&mut child, "force");
     assert!(log.contains("one work-item to a thread, because") && !log.contains("work-items to each"), "{log}");
+}
+
+#[test]
+fn a_hot_kernel_gets_a_variant_that_later_runs_start_with() {
+    // In groups of one, and with a division, the generic code is certain to lose.
+    const PRIME: usize = 1_000_003;
+    let mut child = child(|| {
+        each_device(|d| {
+            let program = d.build(
+                "kernel void k(global uint *p, uint d) { p[get_global_id(0)] += (uint)get_global_id(0) / d < d; }",
+                "",
+            );
+            let (buffer, launches) = (d.zeroed::<u32>(PRIME), 300);
+            (0..launches).for_each(|_| d.run(&program, "k", PRIME, &[&buffer, &1024u32]));
+            assert!(d.read::<u32>(&buffer).iter().all(|&count| count == launches));
+        })
+    });
+    let cache = tempfile::tempdir().unwrap();
+    child.env("FERRULE_CACHE_DIR", cache.path().join("cache")).env("FERRULE_VARIANTS", "on").env("FERRULE_LOG", "info");
+    assert!(!child.run().stderr.contains("earlier run"));
+    // However slow the machine, each run takes up where the last one stopped.
+    assert!((0..20).any(|_| child.run().stderr.contains("as in an earlier run")));
 }

@@ -6,7 +6,7 @@ use ferrule_format::abi::Layout;
 use super::primitives;
 use crate::error::{Result, internal};
 use crate::front::{MAX_REGISTERS, UNOPTIMISED};
-use crate::ir::{Builder, Place, Value};
+use crate::ir::{Builder, Opcode, Place, Value};
 use crate::unit::Unit;
 
 /// The alignment that a block is sure to have. A GPU's parameter space has no more.
@@ -57,6 +57,12 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         return Err(internal!("the kernel cannot be inlined into its entry point"));
     }
     kernel.delete_function();
+    if Layout::spilled(layout.size) {
+        // Thousands of values that are all live at once take a register allocator seconds.
+        for load in arguments.into_iter().filter(|value| value.is(Opcode::LLVMLoad) && value.has_one_use()) {
+            load.users().into_iter().filter(|user| !user.is(Opcode::LLVMPHI)).for_each(|user| load.move_before(user));
+        }
+    }
     // `restrict` holds for the whole launch, and not only from here on.
     module.calls_of("llvm.experimental.noalias.scope.decl").into_iter().for_each(Value::erase);
     unit.kernel = entry;

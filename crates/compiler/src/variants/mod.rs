@@ -22,6 +22,7 @@ use ferrule_format::Family;
 use ferrule_format::variant::{Mapping, Variant};
 
 use self::freedom::Freedom;
+use self::plan::Plan;
 use self::survey::Survey;
 use crate::analysis::CANONICAL;
 use crate::error::{Result, rejected};
@@ -69,7 +70,7 @@ fn for_threads(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit
         summary =
             survey.obstacle.map_or_else(|| plan.to_string(), |reason| format!("{plan}, and no more because {reason}"));
 
-        unroll(unit, plan.lanes())?;
+        unroll(unit, plan)?;
         lay_out::run(unit, facts, plan, freedom);
         observe(unit);
         if plan.lanes() > 1 {
@@ -88,9 +89,11 @@ fn for_threads(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit
 }
 
 /// Unrolls inner loops in part, so that the elements of successive turns can share a wide access.
-fn unroll(unit: &Unit, lanes: u32) -> Result<()> {
+fn unroll(unit: &Unit, plan: &Plan) -> Result<()> {
+    let lanes = plan.lanes();
     let number = |value: u32| CString::new(value.to_string()).expect("digits");
-    let (size, count) = (number((1600 / lanes).clamp(60, 300)), number((32 / lanes).max(4)));
+    let (size, count) = if plan.deep { (1000, 64) } else { ((1600 / lanes).clamp(60, 300), (32 / lanes).max(4)) };
+    let (size, count) = (number(size), number(count));
     let options =
         [(c"unroll-partial-threshold", &*size), (c"unroll-max-count", &*count), (c"unroll-remainder", c"true")];
     // The lanes' loops stay in step best as they are, if the facts don't give their length.

@@ -28,6 +28,8 @@ pub struct Plan {
     pub spread: [bool; 3],
     /// How many groups, neighbours in x, share a block.
     pub groups: u32,
+    /// Whether loops are unrolled far, for a range with too few threads to hide the latency of loads.
+    pub deep: bool,
 }
 
 impl Plan {
@@ -67,6 +69,7 @@ impl fmt::Display for Plan {
             _ => " spread across",
         };
         write!(formatter, "{x}x{y}x{z}{apart} work-items to each of {a}x{b}x{c} threads")?;
+        formatter.write_str(if self.deep { ", unrolled far" } else { "" })?;
         if self.groups > 1 { write!(formatter, ", {} groups to a block", self.groups) } else { Ok(()) }
     }
 }
@@ -86,11 +89,14 @@ pub fn candidates(survey: &Survey, variant: &Variant, freedom: Freedom) -> Vec<P
         Freedom::WithinGroups { shareable } => planner.within_groups(shareable),
         _ => planner.free(variant.least_threads),
     };
-    let mut distinct = Vec::new();
+    let mut distinct = Vec::<Plan>::new();
     for plan in plans {
         if !distinct.contains(&plan) && (distinct.len() < MAX_PLANS - 1 || plan.lanes() == 1) {
             distinct.push(plan);
         }
+    }
+    if items < 8 * variant.least_threads.max(WARP) && survey.accesses.iter().any(|access| access.in_loop) {
+        distinct.extend(distinct.iter().find(|plan| plan.lanes() == 1).map(|&plan| Plan { deep: true, ..plan }));
     }
     // That with one lane is the quickest to make, and the others wait for it to tell how many they are.
     distinct.sort_by_key(|plan| plan.lanes() > 1);
@@ -185,7 +191,7 @@ impl Planner<'_> {
         let room = [0, 1, 2].map(|axis| self.extents[axis].div_ceil(items[axis]).next_power_of_two());
         let all = room.iter().fold(1u32, |all, &room| all.saturating_mul(room));
         // Small blocks spread a small range over more of the device.
-        let size = if all < 4 * least_threads {
+        let size = if all < 2 * least_threads {
             64
         } else if lanes > 8 {
             128
@@ -210,6 +216,7 @@ impl Planner<'_> {
             major,
             spread: [0, 1, 2].map(|axis| spread && axis == major && items[axis] > 1),
             groups: 1,
+            deep: false,
         }
     }
 
@@ -242,6 +249,13 @@ impl Planner<'_> {
             .clamp(1, (128 / threads.iter().product::<u32>()).max(1).into());
         let groups =
             if shareable && fits_warp(threads) { (room as u32).min(self.extents[0] / self.local[0]).max(1) } else { 1 };
-        Plan { items, threads, major: 0, spread: [0, 1, 2].map(|axis| spread[axis] && items[axis] > 1), groups }
+        Plan {
+            items,
+            threads,
+            major: 0,
+            spread: [0, 1, 2].map(|axis| spread[axis] && items[axis] > 1),
+            groups,
+            deep: false,
+        }
     }
 }
