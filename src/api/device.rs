@@ -12,6 +12,7 @@ use super::{extensions, platform};
 use crate::clock;
 use crate::device::Gpu;
 use crate::error::Result;
+use crate::runtime::built_in;
 use crate::runtime::command_buffer::MUTABLE_FIELDS;
 use crate::runtime::platform::{Device, OPENCL_VERSION, Platform};
 use crate::runtime::queue::QUEUE_PROPERTIES;
@@ -111,8 +112,10 @@ fn execution(device: &Device, name: cl_device_info, out: Info) -> Result<()> {
         CL_DEVICE_MAX_PARAMETER_SIZE => out.value(MAX_ARGUMENT_BYTES),
         CL_DEVICE_PRINTF_BUFFER_SIZE => out.value(printf::ADVERTISED_SIZE),
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => out.flag(true),
-        CL_DEVICE_BUILT_IN_KERNELS => out.text(""),
-        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => out.versions([]),
+        CL_DEVICE_BUILT_IN_KERNELS => out.text(built_in::names().join(";")),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => {
+            out.versions(built_in::names().iter().map(|name| (&**name, [1, 0, 0])))
+        }
         _ => memory(device, name, out),
     }
 }

@@ -99,14 +99,16 @@ pub unsafe extern "C" fn clCreateProgramWithBuiltInKernels(
     context: Handle<Context>,
     count: cl_uint,
     devices: *const Handle<Device>,
-    _names: *const c_char,
+    names: *const c_char,
     code: Out<cl_int>,
 ) -> Handle<Program> {
-    // SAFETY: the caller passes `count` devices.
-    let devices = unsafe { ffi::required(devices, count as usize, "the devices") };
+    // SAFETY: the caller passes `count` devices and a string.
+    let (devices, names) = unsafe { (ffi::required(devices, count as usize, "the devices"), ffi::text(names)) };
     context.make(code, |context| {
-        ffi::objects(devices?)?.iter().try_for_each(|device| context.slot(device).map(drop))?;
-        bail!(CL_INVALID_VALUE, "the devices have no built-in kernels")
+        let devices = ffi::objects(devices?)?;
+        devices.iter().try_for_each(|device| context.slot(device).map(drop))?;
+        let names = String::from_utf8_lossy(names.unwrap_or_default());
+        Program::from_built_in_kernels(context, devices, &names).map(Handle::give)
     })
 }
 

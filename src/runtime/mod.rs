@@ -4,6 +4,7 @@
 //! application's callbacks run with none of them held.
 
 pub mod buffer;
+pub mod built_in;
 pub mod command;
 pub mod command_buffer;
 pub mod context;

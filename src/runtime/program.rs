@@ -8,10 +8,11 @@ use ferrule_cache::Compiler;
 use ferrule_format::binary::Binary;
 use ferrule_format::protocol::{Action, Build, Built, Cause, Failure, Header as EmbeddedHeader, Input};
 use ferrule_format::spirv::Outline;
-use ferrule_format::{KernelInfo, ModuleKind};
+use ferrule_format::{KernelInfo, ModuleKind, pack};
 use opencl_sys::*;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use super::built_in;
 use super::compiled::{Compiled, Executable};
 use super::context::Context;
 use super::object::{Header, object};
@@ -47,6 +48,7 @@ pub enum Origin {
     /// One for each device, with the bytes that it was read from.
     Binaries(Vec<(Binary, Vec<u8>)>),
     Link,
+    BuiltIn,
 }
 
 pub struct Il {
@@ -104,8 +106,19 @@ impl Program {
         Ok(Self::new(context, context.devices.clone(), Origin::Il(il)))
     }
 
+    /// A program that is built already.
+    pub fn from_built_in_kernels(context: &Arc<Context>, devices: Vec<Arc<Device>>, names: &str) -> Result<Arc<Self>> {
+        let program = Self::new(context, devices, Origin::BuiltIn);
+        for (index, device) in program.devices.iter().enumerate() {
+            let compiled = Some(built_in::select(device, names)?);
+            let build = &mut program.state.lock().builds[index];
+            (build.status, build.kind, build.compiled) = (CL_BUILD_SUCCESS, Some(ModuleKind::Executable), compiled);
+        }
+        Ok(program)
+    }
+
     pub fn read_binary(device: &Device, bytes: &[u8]) -> Result<(Binary, Vec<u8>)> {
-        let binary = Binary::read(&device.toolchain(), bytes).map_err(|why| error!(CL_INVALID_BINARY, "{why}"))?;
+        let binary = pack::load_binary(&device.toolchain(), bytes).map_err(|why| error!(CL_INVALID_BINARY, "{why}"))?;
         let (made_for, family) = (binary.family, device.properties().target.family());
         ensure!(made_for == family, CL_INVALID_BINARY, "it is for a {made_for:?} device, not a {family:?} one");
         Ok((binary, bytes.to_vec()))
@@ -147,7 +160,8 @@ impl Program {
 
     pub fn build(self: &Arc<Self>, devices: &[Arc<Device>], options: &[u8], notify: Option<Notify>) -> Result<()> {
         let indices = self.indices(devices)?;
-        ensure!(!matches!(self.origin, Origin::Link), CL_INVALID_OPERATION, "a linked program can't be built again");
+        let is_final = matches!(self.origin, Origin::Link | Origin::BuiltIn);
+        ensure!(!is_final, CL_INVALID_OPERATION, "a linked or built-in program can't be built again");
         let inputs = indices.into_iter().map(|index| (index, self.input(index, &[]))).collect();
         self.start(Job::new(Action::Build, options, inputs), notify)
     }
@@ -237,7 +251,7 @@ impl Program {
                 Input::Spirv { module: module.clone().into(), constants }
             }
             Origin::Binaries(binaries) => Input::Modules(vec![binaries[index].0.bitcode.clone().into()]),
-            Origin::Link => Input::Modules(Vec::new()),
+            Origin::Link | Origin::BuiltIn => Input::Modules(Vec::new()),
         }
     }
 

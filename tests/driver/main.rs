@@ -17,5 +17,6 @@ mod ordering;
 mod printf;
 mod simulated;
 mod spirv;
+mod tools;
 mod usm;
 mod variants;

@@ -34,6 +34,13 @@ impl Program {
             .map(Self)
     }
 
+    /// `names` are separated by semicolons.
+    pub fn from_built_in_kernels(context: &Context, device: Device, names: &str) -> Result<Self> {
+        let (device, names) = (device.raw(), terminated("clCreateProgramWithBuiltInKernels", names.as_bytes())?);
+        // SAFETY: the handles are live, the list has one entry, and the names are terminated.
+        unsafe { make!(clCreateProgramWithBuiltInKernels(context.raw(), 1, &device, names.as_ptr())) }.map(Self)
+    }
+
     /// Sets a specialisation constant for the next build. A boolean is a `u8`.
     pub fn specialize<T: Pod>(&self, id: u32, value: T) -> Result<()> {
         // SAFETY: the program is live, and the size is the value's.

@@ -61,7 +61,8 @@ fn shifts_and_masks_that_stand_for_32_bit_arithmetic_keep_their_meaning() {
     let declarations = "%by30 = OpConstant %i64 30 %by32 = OpConstant %i64 32 %by33 = OpConstant %i64 33
         %low = OpConstant %i64 0xffffffff %high = OpConstant %i64 0x300000000 %odd = OpConstant %i64 0x300000001";
     let shifted = "%x = OpShiftLeftLogical %i64 %a %by32";
-    let cases: [(&str, fn(i64) -> i64); 7] = [
+    type Model = fn(i64) -> i64;
+    let cases: [(&str, Model); 7] = [
         ("%r = OpBitwiseAnd %i64 %a %low", |a| a & 0xffff_ffff),
         ("%r = OpShiftRightArithmetic %i64 %x %by32", |a| a << 32 >> 32),
         ("%r = OpShiftRightArithmetic %i64 %x %by33", |a| a << 32 >> 33),
