@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Function;
+use super::texture::Texture;
 
 #[derive(Clone, Copy)]
 pub enum Op<'a> {
@@ -14,6 +15,8 @@ pub enum Op<'a> {
     Launch { function: &'a Arc<dyn Function>, grid: Grid, block: &'a [u8], local_size: u32 },
     /// Moves shared memory to where it will be used next. It is only advice.
     Prefetch { address: usize, size: usize, to: Side },
+    /// Copies the pixels of a volume into the tiles of its texture.
+    Tile(&'a dyn Texture),
     /// Does nothing, but has a ticket.
     Mark,
 }

@@ -1,4 +1,8 @@
 //! A GPU's way of reading an image through its texture units.
+//!
+//! They read rows of linear memory in place. A volume they can read only from a copy in tiles.
+
+use std::any::Any;
 
 use ferrule_format::image::{Format, Sampling};
 
@@ -13,18 +17,20 @@ pub fn fits(address: usize, pitch: usize) -> bool {
     address.is_multiple_of(ALIGNMENT) && pitch.is_multiple_of(PITCH_ALIGNMENT) && pitch <= MAX_PITCH
 }
 
-/// Rows that [fit](fits), of a format that [suits textures](Format::suits_textures).
+/// A volume, or rows that [fit](fits), of a format that [suits textures](Format::suits_textures).
+#[derive(Clone, Copy)]
 pub struct View {
     pub address: usize,
     pub format: Format,
-    pub width: usize,
-    pub height: usize,
-    pub pitch: usize,
+    pub size: [usize; 3],
+    pub pitches: [usize; 2],
+    /// If so, the texture shows the pixels as they were at the last [`Op::Tile`](super::Op::Tile).
+    pub is_volume: bool,
     pub sampling: Sampling,
 }
 
 /// The runtime drops it only after all the launches that use it have completed.
-pub trait Texture: Send + Sync {
+pub trait Texture: Any + Send + Sync {
     /// What a kernel names it by.
     fn handle(&self) -> u64;
 }

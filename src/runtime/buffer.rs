@@ -209,6 +209,9 @@ impl Buffer {
 
     /// As [`Storage::acquire`], for this buffer's part of the storage.
     pub(super) fn acquire(&self, slot: usize, range: Range<usize>, access: Access) -> Result<usize> {
+        if let Some(image) = self.image.get().filter(|_| access != Access::Read) {
+            image.textures.outdate();
+        }
         Ok(self.storage.acquire(&self.context, slot, self.within_storage(range), access)? + self.offset)
     }
 

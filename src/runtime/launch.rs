@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::buffer::Buffer;
 use super::command::Submission;
 use super::compiled::Executable;
-use super::image::Image;
+use super::image::textures;
 use super::ndrange::NdRange;
 use super::queue::Queue;
 use super::storage::Access;
@@ -70,11 +70,12 @@ impl Launch {
             if let &Some((index, offset)) = argument {
                 block[offsets[index]..][..8].copy_from_slice(&(base + offset).to_ne_bytes());
                 addresses.push((index, base..base + buffer.size));
-                for &(_, sampling) in code.textures.iter().filter(|texture| texture.0 == index) {
-                    let texture = Image::of(buffer)?.texture(queue, base, sampling)?;
-                    block[sampling.offset(executable.layout(), index)..][..8].copy_from_slice(&texture.to_ne_bytes());
-                }
             }
+        }
+        for &(index, sampling) in &code.textures {
+            let address = bytemuck::pod_read_unaligned(&block[offsets[index]..][..8]);
+            let texture = textures::prepare(submission, &buffers, index, address, sampling)?;
+            block[sampling.offset(executable.layout(), index)..][..8].copy_from_slice(&texture.to_ne_bytes());
         }
         // Puts `local` arguments after the bytes that the code reserves, and returns their end.
         let place = |block: &mut [u8], reserved: u32, locals: &[(usize, usize, usize)]| {

@@ -45,9 +45,9 @@ impl ImageType {
         matches!(self, Self::LineArray | Self::PlaneArray | Self::Volume)
     }
 
-    /// Whether a GPU's texture units can read it from linear memory.
+    /// Whether a GPU can read it through its texture units.
     pub fn suits_textures(self) -> bool {
-        matches!(self, Self::Line | Self::Plane)
+        matches!(self, Self::Line | Self::Plane | Self::Volume)
     }
 }
 

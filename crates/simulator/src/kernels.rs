@@ -115,7 +115,7 @@ macro_rules! idle {
 }
 
 idle!(cuLinkCreate_v2, cuLinkAddData_v2, cuLinkDestroy, cuModuleLoadData, cuModuleUnload, cuFuncSetAttribute);
-idle!(cuGraphDestroy, cuGraphExecDestroy, cuTexObjectCreate, cuTexObjectDestroy);
+idle!(cuGraphDestroy, cuGraphExecDestroy, cuTexObjectCreate, cuTexObjectDestroy, cuArray3DCreate_v2, cuArrayDestroy);
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuLinkComplete(_link: usize, image: &mut *const u8, size: &mut usize) -> Status {

@@ -79,7 +79,7 @@ impl Command {
                 });
                 Self::Launch { kernel: kernel_of(function), grid, block: lines.collect() }
             }
-            Op::Prefetch { .. } | Op::Mark => Self::Mark,
+            Op::Prefetch { .. } | Op::Tile(_) | Op::Mark => Self::Mark,
         }
     }
 

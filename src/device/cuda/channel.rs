@@ -20,7 +20,7 @@ use crate::error::Result;
 
 const STREAM_NON_BLOCKING: c_uint = 1;
 const WAIT_GREATER_OR_EQUAL: c_uint = 0;
-const MEMORY_TYPE_UNIFIED: c_uint = 4;
+pub const MEMORY_TYPE_UNIFIED: c_uint = 4;
 
 /// A wait spins for this long. After that it sleeps for a hundredth of the time waited so far, so it ends about 1% late.
 const SPIN: Duration = Duration::from_millis(3);

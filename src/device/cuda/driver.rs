@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::fmt;
 use std::sync::OnceLock;
 
-use super::texture::{Reading, Resource};
+use super::texture::{Reading, Resource, Tiles};
 use crate::error::Error;
 
 /// A pointer that only the driver follows.
@@ -133,6 +133,8 @@ functions! {
     fn cuMemsetD16Async(usize, u16, usize, CuStream);
     fn cuMemsetD32Async(usize, u32, usize, CuStream);
     fn cuMemPrefetchAsync(usize, usize, c_int, CuStream);
+    fn cuArray3DCreate_v2(*mut usize, *const Tiles);
+    fn cuArrayDestroy(usize);
     fn cuTexObjectCreate(*mut u64, *const Resource, *const Reading, *const c_void);
     fn cuTexObjectDestroy(u64);
     fn cuStreamCreate(*mut CuStream, c_uint);

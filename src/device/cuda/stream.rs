@@ -268,6 +268,7 @@ impl Stream for CudaStream {
                         channel.count(1);
                     }
                 }
+                Op::Tile(texture) => super::texture::tile(texture, channel, &current)?,
                 Op::Mark | Op::Launch { .. } => {}
             }
         }

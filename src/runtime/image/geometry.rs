@@ -44,7 +44,7 @@ impl Geometry {
     /// The pitches of an image whose memory is the driver's.
     pub fn own_pitches(&self) -> [usize; 2] {
         let [row, rows, _] = self.extent(self.size);
-        let padded = self.ty.suits_textures() && self.format.suits_textures();
+        let padded = self.ty.suits_textures() && !self.ty.has_slices() && self.format.suits_textures();
         let row = if padded { row.next_multiple_of(PITCH_ALIGNMENT) } else { row };
         [row, row * rows]
     }

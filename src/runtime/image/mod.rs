@@ -5,21 +5,20 @@
 mod commands;
 pub mod geometry;
 pub mod sampler;
+pub(super) mod textures;
 
 use std::sync::Arc;
 
-use ferrule_format::image::{Descriptor, ImageAccess, ImageType, Sampling};
+use ferrule_format::image::{Descriptor, ImageAccess, ImageType};
 use opencl_sys::*;
-use parking_lot::Mutex;
 
 pub use self::commands::Pixels;
 use self::geometry::Geometry;
+use self::textures::Textures;
 use super::buffer::{Buffer, BufferProperties};
 use super::context::Context;
 use super::platform::Device;
-use super::queue::Queue;
 use super::region::Shape;
-use crate::device::texture::{self, Texture, View};
 use crate::device::{Place, Side};
 use crate::error::Result;
 
@@ -29,15 +28,7 @@ pub struct Image {
     pitches: [usize; 2],
     /// Those that the application gave or implied, which queries return.
     pub declared_pitches: [usize; 2],
-    /// Made at first use.
-    textures: Mutex<Vec<Made>>,
-}
-
-struct Made {
-    /// The device's, in the context.
-    slot: usize,
-    sampling: Sampling,
-    texture: Box<dyn Texture>,
+    pub(super) textures: Textures,
 }
 
 impl Image {
@@ -100,7 +91,12 @@ impl Image {
     }
 
     fn attach(buffer: Arc<Buffer>, geometry: Geometry, pitches: [usize; 2], declared: [usize; 2]) -> Arc<Buffer> {
-        buffer.image.get_or_init(|| Self { geometry, pitches, declared_pitches: declared, textures: Mutex::default() });
+        buffer.image.get_or_init(|| Self {
+            geometry,
+            pitches,
+            declared_pitches: declared,
+            textures: Textures::default(),
+        });
         buffer
     }
 
@@ -120,24 +116,7 @@ impl Image {
 
     /// Its form as a kernel's argument on a device. `buffer` is the one that it belongs to.
     pub(super) fn form(&self, buffer: &Buffer, access: ImageAccess, device: &Device) -> u64 {
-        let Geometry { ty, format, .. } = self.geometry;
-        let address = buffer.storage.settled_address().unwrap_or(0) + buffer.offset;
-        let suits = ty.suits_textures() && format.suits_textures() && texture::fits(address, self.pitches[0]);
-        format.form(access, suits && device.properties().gpu.is_some())
-    }
-
-    /// The handle of a texture over the copy of the queue's device, which is at `address`.
-    pub(super) fn texture(&self, queue: &Queue, address: usize, sampling: Sampling) -> Result<u64> {
-        let (mut textures, slot) = (self.textures.lock(), queue.slot);
-        if let Some(made) = textures.iter().find(|made| (made.slot, made.sampling) == (slot, sampling)) {
-            return Ok(made.texture.handle());
-        }
-        let Geometry { format, size: [width, height, _], .. } = self.geometry;
-        let view = View { address, format, width, height, pitch: self.pitches[0], sampling };
-        let texture = queue.device().backend.texture(&view)?;
-        let handle = texture.handle();
-        textures.push(Made { slot, sampling, texture });
-        Ok(handle)
+        self.geometry.format.form(access, self.can_have_textures(buffer, device))
     }
 }
 

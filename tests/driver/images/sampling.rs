@@ -1,7 +1,7 @@
 //! Addressing and filtering.
 
 use ferrule_client::sys::*;
-use ferrule_client::{ImageShape, Sampler};
+use ferrule_client::{Buffer, ImageShape, Queue, Sampler};
 
 use super::model::Model;
 use super::{BYTES, FLOATS, between, image_of};
@@ -118,6 +118,41 @@ fn filters_and_borders_follow_the_format() {
         let program = d.build(SOURCE, "");
         for format in [FLOATS, [CL_RA, CL_HALF_FLOAT], [CL_LUMINANCE, CL_SNORM_INT16], [CL_RGB, CL_UNORM_SHORT_565]] {
             check(d, &program, format, TYPES[2]);
+            check(d, &program, format, TYPES[4]);
+        }
+    });
+}
+
+#[test]
+fn a_filter_sees_every_change_to_a_volume_on_every_queue() {
+    let source = "
+        #pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable
+        constant sampler_t linear = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+        kernel void step(read_only image3d_t from, write_only image3d_t to, global float *seen) {
+            *seen = read_imagef(from, linear, (float4)0.5f).x;
+            write_imagef(to, (int4)0, *seen + 1);
+        }";
+    each_device(|d| {
+        let shape = ImageShape::volume([CL_R, CL_FLOAT], [2; 3]);
+        let (volume, other, seen) =
+            (image_of(d, shape, &[1_f32; 8]), image_of(d, shape, &[0_f32; 8]), d.zeroed::<f32>(1));
+        let (kernel, second) =
+            (d.build(source, "").kernel("step").unwrap(), Queue::new(&d.context, d.device, 0).unwrap());
+        let step = |queue: &Queue, from: &Buffer, to: &Buffer| {
+            d.queue.finish().unwrap();
+            kernel.set_args(&[from, to, &seen]).unwrap();
+            queue.launch(&kernel, 1).unwrap();
+            queue.read_vec::<f32>(&seen).unwrap()[0]
+        };
+        for queue in [&d.queue, &second] {
+            d.queue.write_image(&volume, [0; 3], [1; 3], &[10_f32]).unwrap();
+            assert_eq!(step(queue, &volume, &other), 10.0);
+            assert_eq!(step(&d.queue, &other, &volume), 11.0);
+            assert_eq!([0; 2].map(|_| step(queue, &volume, &volume)), [12.0, 13.0]);
+            d.queue.fill_image(&volume, [0; 3], [2; 3], [20_f32.to_bits(); 4]).unwrap();
+            assert_eq!(step(queue, &volume, &other), 20.0);
+            d.queue.copy_image([&other, &volume], [[0; 3]; 2], [2; 3]).unwrap();
+            assert_eq!(step(queue, &volume, &other), 21.0);
         }
     });
 }

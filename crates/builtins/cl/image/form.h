@@ -61,6 +61,6 @@ DEFERRED uint4 __image_read(Image image, Sampler sampler, enum Shape shape, int 
 DEFERRED uint4 __image_sample(Image image, Sampler sampler, enum Shape shape, float x, float y, float z);
 
 #ifdef FERRULE_CUDA
-// Reads the stored channels through the texture whose handle is at `offset` of the argument block.
-__attribute__((const)) float4 __ferrule_texture(uint offset, float x, float y);
+// Reads the stored channels through the texture whose handle is at `offset` of the argument block. `axes` is 2 or 3.
+__attribute__((const)) float4 __ferrule_texture(uint offset, uint axes, float x, float y, float z);
 #endif

@@ -29,16 +29,20 @@ INLINE uint4 colour_of(Image image, uint4 channels) {
 }
 
 #ifdef FERRULE_CUDA
-// A texture converts normalised integers for nothing. Other formats are read faster by loads.
-INLINE bool reads_by_texture(Image image) { return has_textures(image) && number_of(image) != FLOAT; }
+// A texture converts normalised integers for nothing. Other formats are read faster by loads, and a volume would need
+// its copy in tiles.
+INLINE bool reads_by_texture(Image image, enum Shape shape) {
+    return has_textures(image) && number_of(image) != FLOAT && shape != VOLUME;
+}
 
-INLINE uint4 through(Image image, enum Texture texture, enum Shape shape, float x, float y) {
+INLINE uint4 through(Image image, enum Texture texture, enum Shape shape, float x, float y, float z) {
     uint offset = offset_of(image) + __builtin_offsetof(Descriptor, textures) + sizeof(ulong) * texture;
-    return colour_of(image, as_uint4(__ferrule_texture(offset, x, shape == LINE ? 0.5f : y)));
+    float4 channels = __ferrule_texture(offset, shape == VOLUME ? 3 : 2, x, shape == LINE ? 0.5f : y, z);
+    return colour_of(image, as_uint4(channels));
 }
 
 INLINE uint4 nearest_through(Image image, Sampler sampler, enum Shape shape, float x, float y) {
-    return through(image, has_border(sampler) ? NEAREST_BORDER : NEAREST_EDGE, shape, x, y);
+    return through(image, has_border(sampler) ? NEAREST_BORDER : NEAREST_EDGE, shape, x, y, 0);
 }
 #endif
 
@@ -54,7 +58,7 @@ DEFERRED uint4 __image_texel(Image image, Sampler sampler, enum Shape shape, int
 
 DEFERRED uint4 __image_read(Image image, Sampler sampler, enum Shape shape, int x, int y, int z) {
 #ifdef FERRULE_CUDA
-    if (reads_by_texture(image)) return nearest_through(image, sampler, shape, x, y);
+    if (reads_by_texture(image, shape)) return nearest_through(image, sampler, shape, x, y);
 #endif
     return colour_of(image, __image_texel(image, sampler, shape, x, y, z));
 }
@@ -104,11 +108,12 @@ DEFERRED uint4 __image_sample(Image image, Sampler sampler, enum Shape shape, fl
     const Descriptor *d = descriptor(image);
     bool is_linear = sampler & CLK_FILTER_LINEAR && !is_integer(image);
 #ifdef FERRULE_CUDA
-    if (has_textures(image) && is_linear && repeats(sampler)) return through(image, LINEAR_REPEAT, shape, x, y);
+    if (has_textures(image) && is_linear && repeats(sampler)) return through(image, LINEAR_REPEAT, shape, x, y, z);
     if (has_textures(image) && !repeats(sampler)) {
         float u = in_pixels(sampler, x, d->width), v = in_pixels(sampler, y, d->height);
-        if (is_linear) return through(image, has_border(sampler) ? LINEAR_BORDER : LINEAR_EDGE, shape, u, v);
-        if (reads_by_texture(image)) return nearest_through(image, sampler, shape, u, v);
+        float w = shape == VOLUME ? in_pixels(sampler, z, d->depth) : 0;
+        if (is_linear) return through(image, has_border(sampler) ? LINEAR_BORDER : LINEAR_EDGE, shape, u, v, w);
+        if (reads_by_texture(image, shape)) return nearest_through(image, sampler, shape, u, v);
     }
 #endif
     int layer = is_layered(shape) ? index_of(RINT(z)) : 0;

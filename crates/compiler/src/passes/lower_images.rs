@@ -13,7 +13,8 @@ use crate::error::{Result, internal, rejected};
 use crate::ir::{Builder, Opcode, Place, Value};
 use crate::unit::Unit;
 
-/// `float4 (uint offset, float x, float y)`: a read through the texture at that offset of the argument block.
+/// `float4 (uint offset, uint axes, float x, float y, float z)`: a read through the texture at that offset of the
+/// argument block. `axes` is a literal, 2 or 3.
 pub const TEXTURE: &str = "__ferrule_texture";
 
 /// Whether the function is left for [`expand`] to inline.
