@@ -206,6 +206,10 @@ impl Update<'_> {
     }
 
     pub fn commit(mut self) -> Result<()> {
+        for (dispatch, Settings { range, .. }) in &self.changes {
+            let alike = is_ragged(range).zip(is_ragged(&dispatch.range())).is_none_or(|(new, old)| new == old);
+            ensure!(alike, CL_INVALID_OPERATION, "the update changes whether the work-groups are uniform");
+        }
         let commands = self.changes.iter().map(|(_, settings)| settings.command(&self.buffer.queue));
         let mut commands = commands.collect::<Result<Vec<_>>>()?;
         // What is replaced goes after the lock, since it may be the last to hold a buffer with a destructor callback.
@@ -219,4 +223,10 @@ impl Update<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether the local size leaves smaller groups at an edge. `None` where the application gives none.
+fn is_ragged(range: &NdRange) -> Option<bool> {
+    let local = range.local.filter(|local| !local.contains(&0))?;
+    Some((0..3).any(|axis| !range.global[axis].is_multiple_of(local[axis])))
 }

@@ -3,6 +3,7 @@
 mod addresses;
 mod binaries;
 mod buffers;
+mod command_buffers;
 mod conformance;
 mod devices;
 mod errors;
