@@ -3,6 +3,7 @@
 mod front;
 mod passes;
 mod ptx;
+mod variants;
 
 use std::path::Path;
 use std::process::Command;

@@ -55,7 +55,11 @@ fn obstacle(instruction: Value, kernel: Value, decisive: bool) -> Option<&'stati
         Opcode::LLVMLoad | Opcode::LLVMStore if instruction.is_atomic() => Some(WAITS),
         Opcode::LLVMAtomicCmpXchg => Some(WAITS),
         Opcode::LLVMAtomicRMW => {
-            (decisive || instruction.atomic_operation() == LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpXchg).then_some(WAITS)
+            // A loop can also get the result through memory.
+            let block = instruction.block();
+            let in_loop = || block.successors().into_iter().any(|next| next.reverse_post_order().contains(&block));
+            let exchanges = instruction.atomic_operation() == LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpXchg;
+            (decisive || exchanges || instruction.is_used() && in_loop()).then_some(WAITS)
         }
         Opcode::LLVMCall => {
             let Some(callee) = instruction.callee() else { return Some("has fences or sub-group operations") };

@@ -70,6 +70,9 @@ fn for_threads(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit
         summary =
             survey.obstacle.map_or_else(|| plan.to_string(), |reason| format!("{plan}, and no more because {reason}"));
 
+        // Only here, because the assembler then takes more registers: a kernel that waits for other groups needs as
+        // many of them to fit as before.
+        (unit.info.required_group_size, unit.info.uniform_groups) = (Some(block), true);
         unroll(unit, plan)?;
         lay_out::run(unit, facts, plan, freedom);
         observe(unit);
@@ -82,8 +85,6 @@ fn for_threads(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit
         merge(unit)?;
     }
     observe(unit);
-    unit.info.required_group_size = Some(block);
-    unit.info.uniform_groups = true;
     unit.code.mapping = Some(Mapping { tile, block, owns_locals, choices, summary });
     Ok(())
 }

@@ -1,0 +1,86 @@
+//! The GPU's variants: that each assembles, and that the gains which they exist for are in their code. The driver's
+//! tests compare their results.
+
+use super::*;
+use crate::by_hand::parse_variant;
+
+/// The summary and the PTX of each variant of `k`, for a launch written as `GLOBAL:LOCAL:VALUES`.
+fn variants(text: &str, launch: &str) -> Vec<(String, String)> {
+    let module = build(text, "", GPU).unwrap().module;
+    let (mut made, mut choices) = (Vec::new(), 1);
+    while made.len() < choices {
+        let variant = parse_variant(&format!("{}:{launch}", made.len()), &module.kernels[0]);
+        let codes = [70, 120, 90].map(|arch| {
+            let code = generate(Generate { variant: variant.clone(), ..generation(&module, "k", gpu(arch)) });
+            assemble(&code.image, arch);
+            code
+        });
+        let [.., KernelCode { image, mapping: Some(mapping), .. }] = codes else { panic!("it is no variant") };
+        choices = mapping.choices as usize;
+        made.push((mapping.summary, String::from_utf8(image).unwrap()));
+    }
+    made
+}
+
+/// The PTX of the variant whose summary starts so.
+#[track_caller]
+fn chosen(variants: &[(String, String)], start: &str) -> String {
+    let summaries: Vec<_> = variants.iter().map(|(summary, _)| summary).collect();
+    let found = variants.iter().find(|(summary, _)| summary.starts_with(start));
+    found.unwrap_or_else(|| panic!("no {start} in {summaries:#?}")).1.clone()
+}
+
+#[test]
+fn sixteen_work_items_on_bytes_share_one_load_and_one_store() {
+    let text = "kernel void k(global uchar *o, global uchar *a, int n) { int i = get_global_id(0); if (i < n) o[i] = a[i] / 3; }";
+    let ptx = chosen(&variants(text, "1048576:256:_,_,1048576"), "16x1x1 work-items");
+    assert_eq!(
+        ["ld.global", "ld.global.nc.v4", "st.global", "st.global.v4"].map(|word| ptx.matches(word).count()),
+        [1; 4],
+        "{ptx}"
+    );
+}
+
+#[test]
+fn a_loop_over_the_grid_stays_in_step() {
+    let text = "kernel void k(global float *o, global float *a, long n) {
+        for (long i = get_global_id(0); i < n; i += get_global_size(0)) o[i] = 2 * a[i];
+    }";
+    let ptx = chosen(&variants(text, "131072:128:"), "4x1x1 work-items");
+    assert!(ptx.contains("ld.global.nc.v4") && ptx.contains("st.global.v4"), "{ptx}");
+}
+
+#[test]
+fn a_sum_into_a_distinct_buffer_stays_in_registers_and_lanes_share_its_operands() {
+    let text = "kernel void k(global float *c, global float *a, global float *b, int n) {
+        int x = get_global_id(0), y = get_global_id(1);
+        for (int j = 0; j < n; j++) c[y * n + x] += a[y * n + j] * b[j * n + x];
+    }";
+    let ptx = chosen(&variants(text, "1024,1024:16,16:_,_,_,1024"), "4x4x1 work-items");
+    let [products, loads, stores] = ["fma.", "ld.global.nc", "st.global"].map(|word| ptx.matches(word).count());
+    assert!(products == 8 * loads && stores == 4, "{ptx}");
+}
+
+#[test]
+fn a_group_within_a_warp_needs_no_barrier_of_the_block() {
+    let text = "kernel void k(global int *p, local int *l) {
+        l[get_local_id(0)] = p[get_global_id(0)]; barrier(CLK_LOCAL_MEM_FENCE); p[get_global_id(0)] = l[255 - get_local_id(0)];
+    }";
+    let ptx = chosen(&variants(text, "1048576:256:_,1024"), "8x1x1 work-items to each of 32x1x1 threads, 4 groups");
+    assert!(ptx.contains("bar.warp.sync") && !ptx.contains("bar.sync") && ptx.contains("[4096]"), "{ptx}");
+}
+
+#[test]
+fn a_barrier_that_depends_on_the_work_item_prevents_lanes() {
+    let text =
+        "kernel void k(global int *p) { if (p[get_global_id(0)]) return; barrier(CLK_GLOBAL_MEM_FENCE); *p = 1; }";
+    let [(summary, _)] = &variants(text, "1048576:256:")[..] else { panic!("there are several") };
+    assert!(summary.starts_with("1x1x1") && summary.contains("a barrier depends"), "{summary}");
+}
+
+#[test]
+fn an_approximate_operation_is_not_folded_when_its_operand_becomes_known() {
+    let text = "kernel void k(global float *p, int n) { p[n] = native_sin((float)n) + p[0] / n; }";
+    let ptx = chosen(&variants(text, "1:1:_,3"), "1x1x1");
+    assert!(ptx.contains("sin.approx") && ptx.contains("%dynamic_smem_size"), "{ptx}");
+}
