@@ -1,69 +1,46 @@
-// Image kernels, as photo, video and volume programs write them.
+// Image filters on buffers.
 
-#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable
-
-constant sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
-constant sampler_t linear = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
-
-kernel void exposure(read_only image2d_t in, write_only image2d_t out, int width, int height, float black, float gain) {
-    int2 at = (int2)(get_global_id(0), get_global_id(1));
-    if (at.x >= width || at.y >= height) return;
-    write_imagef(out, at, (read_imagef(in, nearest, at) - black) * gain);
+kernel void grayscale(global uchar *gray, global const uchar *rgb, int width, int height) {
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x >= width || y >= height)
+        return;
+    int i = y * width + x;
+    gray[i] = (77 * rgb[3 * i] + 150 * rgb[3 * i + 1] + 29 * rgb[3 * i + 2]) >> 8;
 }
 
-kernel void blur_down(read_only image2d_t in, write_only image2d_t out, int radius) {
-    int2 at = (int2)(get_global_id(0), get_global_id(1));
-    float4 sum = 0;
-    for (int y = -radius; y <= radius; y++) sum += read_imagef(in, nearest, at + (int2)(0, y));
-    write_imagef(out, at, sum / (2 * radius + 1));
+kernel void sobel(global uchar *out, global const uchar *in, int width, int height) {
+    int x = get_global_id(0), y = get_global_id(1);
+    int i = y * width + x;
+    if (x == 0 || y == 0 || x == width - 1 || y == height - 1) {
+        out[i] = 0;
+        return;
+    }
+    int above = i - width, below = i + width;
+    int dx = in[above + 1] + 2 * in[i + 1] + in[below + 1] - in[above - 1] - 2 * in[i - 1] - in[below - 1];
+    int dy = in[below - 1] + 2 * in[below] + in[below + 1] - in[above - 1] - 2 * in[above] - in[above + 1];
+    out[i] = min((abs(dx) + abs(dy)) / 4, 255u);
 }
 
-kernel void dilate(read_only image2d_t in, write_only image2d_t out) {
-    int2 at = (int2)(get_global_id(0), get_global_id(1));
-    float4 most = 0;
-    for (int y = -2; y <= 2; y++)
-        for (int x = -2; x <= 2; x++) most = fmax(most, read_imagef(in, nearest, at + (int2)(x, y)));
-    write_imagef(out, at, most);
-}
-
-kernel void sharpen_plane(read_only image2d_t in, write_only image2d_t out) {
-    int2 at = (int2)(get_global_id(0), get_global_id(1));
-    float4 around = read_imagef(in, nearest, at - (int2)(1, 0)) + read_imagef(in, nearest, at + (int2)(1, 0)) +
-                    read_imagef(in, nearest, at - (int2)(0, 1)) + read_imagef(in, nearest, at + (int2)(0, 1));
-    write_imagef(out, at, 5 * read_imagef(in, nearest, at) - around);
-}
-
-kernel void turn(read_only image2d_t in, write_only image2d_t out) {
-    int2 at = (int2)(get_global_id(0), get_global_id(1));
-    write_imagef(out, at, read_imagef(in, nearest, at.yx));
-}
-
-kernel void rotate_bilinear(read_only image2d_t in, write_only image2d_t out, float cosine, float sine) {
-    int2 at = (int2)(get_global_id(0), get_global_id(1));
-    float2 centre = convert_float2(get_image_dim(in)) / 2, from = convert_float2(at) - centre;
-    float2 turned = (float2)(cosine * from.x - sine * from.y, sine * from.x + cosine * from.y);
-    write_imagef(out, at, read_imagef(in, linear, centre + turned));
-}
-
-kernel void grade(read_only image2d_t in, read_only image3d_t table, write_only image2d_t out) {
-    int2 at = (int2)(get_global_id(0), get_global_id(1));
-    float4 colour = read_imagef(in, nearest, at);
-    write_imagef(out, at, read_imagef(table, linear, colour * (get_image_width(table) - 1) + 0.5f));
-}
-
-kernel void diffuse(read_only image3d_t in, write_only image3d_t out) {
-    int4 at = (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);
-    float4 sum = 2 * read_imagef(in, nearest, at);
-    for (int side = -1; side <= 1; side += 2)
-        sum += read_imagef(in, nearest, at + (int4)(side, 0, 0, 0)) + read_imagef(in, nearest, at + (int4)(0, side, 0, 0)) +
-               read_imagef(in, nearest, at + (int4)(0, 0, side, 0));
-    write_imagef(out, at, sum / 8);
-}
-
-kernel void cast_rays(read_only image3d_t volume, write_only image2d_t out, int steps) {
-    int2 at = (int2)(get_global_id(0), get_global_id(1));
-    float4 place = (float4)(at.x * 0.25f, at.y * 0.25f, 0.25f, 0), step = (float4)(0.125f, 0.0625f, 1, 0);
+kernel void convolve(global float *out, global const float *in, constant float *weights, int width, int height,
+                     int radius) {
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x >= width || y >= height)
+        return;
     float sum = 0;
-    for (int i = 0; i < steps; i++, place += step) sum += read_imagef(volume, linear, place).x;
-    write_imagef(out, at, (float4)(sum / steps));
+    for (int dy = -radius; dy <= radius; dy++)
+        for (int dx = -radius; dx <= radius; dx++) {
+            float pixel = in[clamp(y + dy, 0, height - 1) * width + clamp(x + dx, 0, width - 1)];
+            sum += pixel * weights[(dy + radius) * (2 * radius + 1) + dx + radius];
+        }
+    out[y * width + x] = sum;
+}
+
+kernel void resize(global float *out, global const float *in, int width, int in_width, int in_height, float scale) {
+    int x = get_global_id(0), y = get_global_id(1);
+    float u = x * scale, v = y * scale;
+    int left = (int)u, top = (int)v;
+    int right = min(left + 1, in_width - 1), bottom = min(top + 1, in_height - 1);
+    float upper = mix(in[top * in_width + left], in[top * in_width + right], u - left);
+    float lower = mix(in[bottom * in_width + left], in[bottom * in_width + right], u - left);
+    out[y * width + x] = mix(upper, lower, v - top);
 }

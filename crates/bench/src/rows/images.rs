@@ -10,7 +10,7 @@ use crate::case::Case;
 use crate::data::{Noise, Rigour, generate, verify};
 use crate::session::Session;
 
-const SOURCE: &str = include_str!("../../kernels/images.cl");
+const SOURCE: &str = include_str!("../../kernels/image_objects.cl");
 
 const BYTE: [u32; 2] = [CL_R, CL_UNORM_INT8];
 const BYTES: [u32; 2] = [CL_RGBA, CL_UNORM_INT8];
