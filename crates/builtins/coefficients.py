@@ -3,6 +3,7 @@
 Needs mpmath. Run it from anywhere: `python3 crates/builtins/coefficients.py`.
 """
 
+import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,9 @@ class Precision:
 
 SINGLE, DOUBLE = Precision(24, "f"), Precision(53, "")
 
+# A double whose low word is zero fits in an instruction of the GPU. Any other takes two more instructions to load.
+IMMEDIATE = Precision(21, "")
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -45,6 +49,8 @@ class Fit:
     low: Real
     high: Real
     degree: int
+    spare: float = 0.3
+    """The ulp that may be given up to make high coefficients immediate."""
 
 
 def alternating_peaks(errors: list[Real], count: int) -> list[int]:
@@ -61,7 +67,7 @@ def alternating_peaks(errors: list[Real], count: int) -> list[int]:
 
 
 def solve(fit: Fit, precision: Precision) -> tuple[list[Real], Real]:
-    """The coefficients from the constant term up, and their greatest error."""
+    """The coefficients from the constant term up, and their greatest error in ulp."""
     middle, radius = (mp.mpf(fit.high) + fit.low) / 2, (mp.mpf(fit.high) - fit.low) / 2
     xs = [middle - radius * mp.cospi((i + mp.mpf(0.5)) / GRID) for i in range(GRID)]
     targets, weights = [fit.target(x) for x in xs], [abs(fit.weight(x)) for x in xs]
@@ -80,16 +86,30 @@ def solve(fit: Fit, precision: Precision) -> tuple[list[Real], Real]:
         if peaks == previous:
             break
 
-    # Round from the constant term up. The later terms make up for each rounding, by least squares.
     moments = [mp.fsum(x**k * w**2 for x, w in zip(xs, weights, strict=True)) for k in range(2 * size)]
-    for k in range(size):
-        lost = coefficients[k] - precision.round(coefficients[k])
-        coefficients[k] -= lost
-        if later := range(k + 1, size):
-            gram = [[moments[i + j] for j in later] for i in later]
-            for i, change in zip(later, mp.lu_solve(gram, [lost * moments[k + i] for i in later]), strict=True):
-                coefficients[i] += change
-    return coefficients, max(map(abs, errors(coefficients)))
+
+    def rounded(first_short: int) -> tuple[list[Real], Real]:
+        """Rounds one coefficient at a time. The others that are left make up for it, by least squares."""
+        result, left = list(coefficients), [*range(first_short, size), *range(first_short)]
+        while left:
+            k = left.pop(0)
+            lost = result[k] - (IMMEDIATE if k >= first_short else precision).round(result[k])
+            result[k] -= lost
+            if left:
+                gram = [[moments[i + j] for j in left] for i in left]
+                for i, change in zip(left, mp.lu_solve(gram, [lost * moments[k + i] for i in left]), strict=True):
+                    result[i] += change
+        return result, max(map(abs, errors(result))) * 2**precision.bits
+
+    best = rounded(size)
+    if precision == DOUBLE:
+        allowed = best[1] + fit.spare
+        for first_short in reversed(range(size)):
+            if (trial := rounded(first_short))[1] <= allowed:
+                best = trial
+            elif trial[1] > 100 * allowed:
+                break
+    return best
 
 
 def odd(name: str, f: Function, limit: Real, degree: int) -> Fit:
@@ -128,7 +148,7 @@ def fits(precision: Precision) -> Iterator[Fit]:
 
     # fmt: off
     yield Fit("exp2", "2^x = 1 + x P(x)",
-              lambda x: (2**x - 1) / x, lambda x: x / 2**x, -0.5001, 0.5002, pick(5, 10))
+              lambda x: (2**x - 1) / x, lambda x: x / 2**x, -0.5007, 0.5008, pick(5, 10), spare=0.8)
     yield Fit("expm1", "expm1(x) = x + x^2 P(x)",
               lambda x: (mp.expm1(x) - x) / x**2, lambda x: x**2 / mp.expm1(x), -0.411, 0.412, pick(5, 10))
     if single:
@@ -138,7 +158,7 @@ def fits(precision: Precision) -> Iterator[Fit]:
         yield Fit("log", "2 atanh(s) = 2 s + s^3 P(s^2)",
                   lambda z: 2 * (mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z, lambda z: z / 2, 0, 0.04, 6)
     yield Fit("log2_tail", "2 atanh(s) / log(2) = 2 (s + s^3 / 3) / log(2) + s^5 P(s^2)",
-              log2_tail, lambda z: z * z * mp.ln2 / 2, 0, 0.0295, pick(1, 6))
+              log2_tail, lambda z: z * z * mp.ln2 / 2, 0, 0.0295, pick(1, 6), spare=0.001)
 
     yield odd("sin_wide", mp.sin, quarter, pick(3, 7))
     yield odd("sin", mp.sin, eighth, pick(2, 5))
@@ -157,7 +177,7 @@ def fits(precision: Precision) -> Iterator[Fit]:
                   lambda x: mp.log(mp.erfc(1 + x), 2), lambda x: mp.ln2 * mp.erfc(1 + x) / mp.erf(1 + x), 0, 3, 5)
     else:
         yield Fit("erf", "erf(x) = -expm1(x P(x))",
-                  lambda x: mp.log(mp.erfc(x)) / x, lambda x: x * mp.erfc(x) / mp.erf(x), 0, 6, 22)
+                  lambda x: mp.log(mp.erfc(x)) / x, lambda x: x * mp.erfc(x) / mp.erf(x), 0, 6, 22, spare=1.5)
     last = pick(10.5, 27.5)
     yield Fit("erfc", "erfc(x) = exp(-x^2) P((x - 3) / (x + 3)) / (x + 3)",
               erfc_factor, lambda t: 1 / erfc_factor(t), -1, (last - 3) / (last + 3), pick(9, 21))
@@ -169,10 +189,10 @@ def fits(precision: Precision) -> Iterator[Fit]:
     # fmt: on
 
 
-def split_constant(name: str, value: Real, parts: int, precision: Precision) -> Iterator[str]:
+def split_constant(name: str, value: Real, parts: int, precision: Precision, first: Precision | None = None) -> Iterator[str]:
     """A sum of parts. Each is rounded down, so that all are positive and keep the signs of zeros and infinities."""
     for suffix in ["HIGH", "LOW", "LOWEST"][:parts]:
-        part = precision.round(value, "d")
+        part = (first if first and suffix == "HIGH" else precision).round(value, "d")
         value -= part
         yield f"#define {name}_{suffix} {precision.literal(part)}"
 
@@ -188,22 +208,23 @@ def section(precision: Precision) -> Iterator[str]:
     yield from split_constant("PI", +mp.pi, 3, precision)
     yield from split_constant("LN2", +mp.ln2, 2, precision)
     yield from split_constant("LOG2_E", 1 / mp.ln2, 2, precision)
+    # Exponentials need only a few more bits than they have, so the GPU can take the first part as an immediate.
+    short = IMMEDIATE if precision == DOUBLE else precision
+    yield from split_constant("SHORT_LOG2_E", 1 / mp.ln2, 2, precision, short)
     yield from split_constant("LOG2_10", mp.log(10, 2), 2, precision)
     yield from split_constant("LOG2_CUBIC", 2 / mp.ln2 / 3, 2, precision)
     yield from factor_constant("PI", +mp.pi, precision)
     yield from factor_constant("HALF_PI", mp.pi / 2, precision)
     yield f"#define LOG10_2 {precision.literal(precision.round(mp.log10(2)))}"
     for fit in fits(precision):
-        coefficients, error = solve(fit, precision)
-        ulp = float(error * 2**precision.bits)
+        coefficients, ulp = solve(fit, precision)
         yield ""
         yield f"// {fit.use}"
-        yield f"// P on [{float(fit.low):.4g}, {float(fit.high):.4g}] adds at most {ulp:.2g} ulp."
-        yield f"INLINE T {fit.name}_polynomial(T x) {{"
-        yield f"    T p = {precision.literal(coefficients.pop())};"
-        yield from (f"    p = FMA(p, x, {precision.literal(c)});" for c in reversed(coefficients))
-        yield "    return p;"
-        yield "}"
+        yield f"// P on [{float(fit.low):.4g}, {float(fit.high):.4g}] adds at most {float(ulp):.2g} ulp."
+        literals = ", ".join(map(precision.literal, coefficients))
+        yield from textwrap.wrap(
+            f"POLYNOMIAL({fit.name}, {literals})", 120, subsequent_indent=" " * 11, break_on_hyphens=False
+        )
 
 
 def two_over_pi(words: int) -> Iterator[str]:

@@ -14,7 +14,7 @@
 // The same, for a long function: being weak keeps it from being copied into its vector forms. Kernels inline it.
 #define LONG_BUILTIN __attribute__((overloadable, weak))
 // A rare path, which stays a call in the kernel.
-#define SLOW_PATH __attribute__((overloadable, noinline, cold))
+#define SLOW_PATH __attribute__((overloadable, noinline))
 // A part of other functions, which leaves no trace.
 #define INLINE static inline __attribute__((overloadable, always_inline))
 

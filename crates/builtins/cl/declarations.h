@@ -28,7 +28,17 @@
     __FERRULE_SHUFFLES(T##8) __FERRULE_SHUFFLES(T##16)
 #define __FERRULE_BLOCK(N)                                                                                             \
     __FERRULE_BUILTIN uint##N intel_sub_group_block_read##N(const __global uint *);                                    \
-    __FERRULE_BUILTIN void intel_sub_group_block_write##N(__global uint *, uint##N);
+    __FERRULE_BUILTIN void intel_sub_group_block_write##N(__global uint *, uint##N);                                   \
+    __FERRULE_IMAGE_BLOCKS(N)
+#define __FERRULE_IMAGE_BLOCK(N, reading, writing)                                                                     \
+    __FERRULE_BUILTIN uint##N intel_sub_group_block_read##N(reading image2d_t, int2);                                  \
+    __FERRULE_BUILTIN void intel_sub_group_block_write##N(writing image2d_t, int2, uint##N);
+#ifdef __opencl_c_read_write_images
+#define __FERRULE_IMAGE_BLOCKS(N)                                                                                      \
+    __FERRULE_IMAGE_BLOCK(N, __read_only, __write_only) __FERRULE_IMAGE_BLOCK(N, __read_write, __read_write)
+#else
+#define __FERRULE_IMAGE_BLOCKS(N) __FERRULE_IMAGE_BLOCK(N, __read_only, __write_only)
+#endif
 #define __FERRULE_COLLECTIVES(op, T)                                                                                   \
     __FERRULE_BUILTIN T work_group_reduce_##op(T);                                                                     \
     __FERRULE_BUILTIN T work_group_scan_inclusive_##op(T);                                                             \
@@ -51,5 +61,7 @@ __FERRULE_BLOCK() __FERRULE_BLOCK(2) __FERRULE_BLOCK(4) __FERRULE_BLOCK(8)
 #undef __FERRULE_SHUFFLES
 #undef __FERRULE_WIDTHS
 #undef __FERRULE_BLOCK
+#undef __FERRULE_IMAGE_BLOCK
+#undef __FERRULE_IMAGE_BLOCKS
 #undef __FERRULE_COLLECTIVES
 #undef __FERRULE_INTEGERS

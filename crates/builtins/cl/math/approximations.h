@@ -1,19 +1,25 @@
-// Each device's quickest way to quotients and roots.
+// Each device's quickest way to quotients, roots and bounded sums.
 //
 // reciprocal(x), inverse_root(x)  Within 1 and 2 ulp, where `x` and the result are normal.
 // quotient(a, b)                  All but correctly rounded, where `b` and its reciprocal are normal.
 // rough_quotient(a, b)            The same within 2 ulp.
 // any_quotient(a, b)              Within 2 ulp, for all operands.
 // root(x)                         All but correctly rounded, where `x` is finite, and zero or above 2^-70.
+// fused_up_to_one(a, b, c)        a b + c or one, whichever is less, where the sum is from zero to just over one.
 #pragma once
 
 #ifdef FERRULE_CUDA
 #if SINGLE
-float divide_full(float a, float b) INTRINSIC("llvm.nvvm.div.full");
-
 INLINE T reciprocal(T x) { return __nvvm_rcp_approx_ftz_f(x); }
 INLINE T inverse_root(T x) { return __nvvm_rsqrt_approx_ftz_f(x); }
-INLINE T any_quotient(T a, T b) { return divide_full(a, b); }
+INLINE T fused_up_to_one(T a, T b, T c) { return __nvvm_fma_rn_sat_f(a, b, c); }
+
+// Both operands are scaled by a power of two near 1 / sqrt(|b|). That keeps the reciprocal normal, and as it lies
+// between one and 1 / |b|, `a` leaves the normal numbers only if the quotient does.
+INLINE T any_quotient(T a, T b) {
+    T scale = BITS_AS(T, ((~top_word(b) & 0x7f000000) >> 1) + (63 << FRACTION_BITS));
+    return a * scale * reciprocal(b * scale);
+}
 
 BUILTIN T sqrt(T x) { return __nvvm_sqrt_approx_f(x); }
 BUILTIN T rsqrt(T x) { return __nvvm_rsqrt_approx_f(x); }
@@ -32,6 +38,11 @@ INLINE T inverse_root(T x) {
 }
 
 INLINE T any_quotient(T a, T b) { return a / b; }
+
+INLINE T fused_up_to_one(T a, T b, T c) {
+    T sum = fused(a, b, c);
+    return is_under(sum, 1) ? sum : with_top_word(0, top_word(sum));
+}
 
 BUILTIN T sqrt(T x) { return SQRT(x); }
 BUILTIN T rsqrt(T x) { return __nvvm_rsqrt_approx_d(x); }
@@ -55,6 +66,7 @@ INLINE T quotient(T a, T b) { return a / b; }
 INLINE T rough_quotient(T a, T b) { return a / b; }
 INLINE T any_quotient(T a, T b) { return a / b; }
 INLINE T root(T x) { return SQRT(x); }
+INLINE T fused_up_to_one(T a, T b, T c) { return fused(a, b, c) > 1 ? 1 : fused(a, b, c); }
 
 BUILTIN T sqrt(T x) { return SQRT(x); }
 BUILTIN T rsqrt(T x) { return 1 / SQRT(x); }

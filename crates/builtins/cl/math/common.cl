@@ -19,13 +19,8 @@ EACH_FLOAT(EACH_WIDTH, COMMON)
         return t * t * mad((T)-2, t, (T)3);                                                                            \
     }
 #define EXACT_DIVIDE(x, y) ((x) / (y))
-#ifdef FERRULE_CUDA
-// PTX's `div.full`: two ulp, at a third of the cost of a correctly rounded quotient.
-float divide_full(float x, float y) INTRINSIC("llvm.nvvm.div.full");
-SMOOTHSTEP(float, divide_full)
-#else
-SMOOTHSTEP(float, EXACT_DIVIDE)
-#endif
+BUILTIN __attribute__((const)) float __ferrule_divide(float x, float y);
+SMOOTHSTEP(float, __ferrule_divide)
 SMOOTHSTEP(double, EXACT_DIVIDE)
 LONG_BUILTIN half smoothstep(half low, half high, half x) { return smoothstep((float)low, (float)high, (float)x); }
 

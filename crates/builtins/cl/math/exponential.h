@@ -51,7 +51,7 @@ BUILTIN T exp2(T x) {
 #endif
 
 // exp(x) times 2^extra.
-INLINE T scaled_exp(T x, int extra) { return exp2_product(x, LOG2_E_HIGH, LOG2_E_LOW, extra); }
+INLINE T scaled_exp(T x, int extra) { return exp2_product(x, SHORT_LOG2_E_HIGH, SHORT_LOG2_E_LOW, extra); }
 
 BUILTIN T exp(T x) { return scaled_exp(x, 0); }
 BUILTIN T exp10(T x) { return exp2_product(x, LOG2_10_HIGH, LOG2_10_LOW, 0); }
@@ -62,7 +62,7 @@ BUILTIN T expm1(T x) {
     // Reducing from just past log(2) / 2 would cancel more than the polynomial loses by going on a little.
     bool far = ABS(x) > (T)0.41;
     T bounded = FMIN(FMAX(x, (T)-40), BY_PRECISION(89.0f, 710.0));
-    T sum = fused(bounded, LOG2_E_HIGH, ROUNDER), whole = sum - ROUNDER;
+    T sum = fused(bounded, SHORT_LOG2_E_HIGH, ROUNDER), whole = sum - ROUNDER;
     T rest = fused(whole, -LN2_LOW, fused(whole, -LN2_HIGH, bounded));
     T small = expm1_near_zero(far ? rest : x);
     // Half the scale, because the whole may be one past the greatest exponent.

@@ -7,6 +7,8 @@
 #include "precision.h"
 
 #include "approximations.h"
+#include "polynomial.h"
+
 #include "coefficients.h"
 
 #include "representation.h"

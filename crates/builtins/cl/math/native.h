@@ -43,9 +43,9 @@ BUILTIN T native_divide(T x, T y) { return rough_quotient(x, y); }
     BUILTIN T name(T x, T y) { return as(x, y); }
 
 // These have a relative bound, which the hardware's sines and logarithms miss near their zeros.
-SAME_1(half_sin, moderate_sin)
-SAME_1(half_cos, moderate_cos)
-BUILTIN T half_tan(T x) { return tan_of(from_radians(x)); }
+SAME_1(half_sin, sin)
+SAME_1(half_cos, cos)
+SAME_1(half_tan, tan)
 SAME_1(half_log, log)
 SAME_1(half_log2, log2)
 SAME_1(half_log10, log10)
@@ -84,3 +84,6 @@ BUILTIN T __relaxed_pow(T x, T y) {
 
 // For `-cl-fp32-correctly-rounded-divide-sqrt`.
 SAME_1(__correct_sqrt, SQRT)
+
+// The operator `/`, where that need not be correctly rounded.
+SAME_2(__ferrule_divide, any_quotient)

@@ -1,8 +1,8 @@
 // The error function and the gamma function.
 #pragma once
 
-// Unlike `FMIN`, this keeps NaN.
-INLINE T at_most(T x, T limit) { return x > limit ? limit : x; }
+// |x|, or about `limit` if that is less. Unlike `FMIN`, this keeps NaN.
+INLINE T magnitude_up_to(T x, T limit) { return ABS(ABS(x) > limit ? with_top_word(x, top_word(limit)) : x); }
 
 #if SINGLE
 BUILTIN T erf(T x) {
@@ -12,15 +12,15 @@ BUILTIN T erf(T x) {
 #else
 // One path for all arguments: two as in single precision would each be long, and most warps would take both.
 BUILTIN T erf(T x) {
-    T a = at_most(ABS(x), 6), log_of_tail = erf_polynomial(a) * a;
-    T sum = fused(log_of_tail, LOG2_E_HIGH, ROUNDER), scale = power_of_two(rounded(sum));
+    T a = magnitude_up_to(x, 6), log_of_tail = erf_polynomial(a) * a;
+    T sum = fused(log_of_tail, SHORT_LOG2_E_HIGH, ROUNDER), scale = power_of_two(rounded(sum));
     // The error of log(2) shrinks with the tail, so one part of it is enough.
     return COPYSIGN(fused(expm1_near_zero(fused(sum - ROUNDER, -M_LN2, log_of_tail)), -scale, 1 - scale), x);
 }
 #endif
 
 BUILTIN T erfc(T x) {
-    T a = at_most(ABS(x), BY_PRECISION(10.5f, 27.5)), inverse = reciprocal(a + 3);
+    T a = magnitude_up_to(x, BY_PRECISION(10.5f, 27.5)), inverse = reciprocal(a + 3);
     // t = (a - 3) / (a + 3). Its correction uses neither sum, as both are rounded.
     T t = fused(inverse, -6, 1);
     t = fused(fused(-a, t, fused(t + 1, -3, a)), inverse, t);
@@ -57,7 +57,7 @@ BUILTIN T tgamma(T x) {
         return rises(x) ? base * r.product : base / r.product;
     }
     // (a - 1/2) log2(a) - a log2(e), in two parts.
-    T a = at_most(ABS(x), 256), factor = stirling_polynomial(reciprocal(a)), weight = a - (T)0.5;
+    T a = magnitude_up_to(x, 256), factor = stirling_polynomial(reciprocal(a)), weight = a - (T)0.5;
     Pair log = extended_log2(a);
     T product = weight * log.x, high = fused(a, -LOG2_E_HIGH, product);
     T low = fused(weight, log.x, -product) + fused(a, -LOG2_E_HIGH, product - high);

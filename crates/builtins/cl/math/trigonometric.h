@@ -15,33 +15,26 @@ INLINE T less_turns(T x, T count, T unit) {
     return fused(count, -unit * PI_LOWEST, fused(count, -unit * PI_LOW, fused(count, -unit * PI_HIGH, x)));
 }
 
-// x + x^3 p, for a negative `p`. Adding zero to the cube makes the sum keep the sign of a zero `x`.
-INLINE T falling_odd_series(T x, T square, T p) { return fused(fused(square, x, 0), p, x); }
-
-// From -pi/2 to pi/2. One long polynomial is quicker than a choice between two short ones.
-INLINE T sin_of_half_turn(T x) {
-    T sine = falling_odd_series(x, x * x, sin_wide_polynomial(x * x));
-    // Roundings can carry it a step past one.
-#if SINGLE
-    return ABS(sine) > 1 ? COPYSIGN((T)1, sine) : sine;
-#else
-    return is_under(sine, 1) ? sine : with_top_word(0, top_word(sine));
-#endif
+// sin(x) from -pi/2 to pi/2, negated if the top bit of `word` is set. One long polynomial is quicker than a choice
+// between two short ones, but its roundings could carry it a step past one.
+INLINE T sin_of_half_turn(T x, int word) {
+    T a = ABS(x), square = x * x;
+    return flip_sign(fused_up_to_one(square * a, sin_wide_polynomial(square), a), top_word(x) ^ word);
 }
 
 INLINE T moderate_sin(T x) {
     T sum = fused(x, M_1_PI, ROUNDER);
-    return sin_of_half_turn(flip_sign(less_turns(x, sum - ROUNDER, 1), rounded(sum) << 31));
+    return sin_of_half_turn(less_turns(x, sum - ROUNDER, 1), rounded(sum) << 31);
 }
 
-// cos(x) is sin(x - (n + 1/2) pi), negated for an even `n`. The half turns are counted in fixed point, so that setting
-// their fraction to a half gives the nearest n + 1/2.
+// cos(x) is sin((n + 1/2) pi - x), negated for an odd `n`. The half turns are counted in fixed point, so that setting
+// all bits of their fraction leaves them a known distance from the nearest n + 1/2.
 INLINE T moderate_cos(T x) {
     const int point = BY_PRECISION(7, 16);
-    const T origin = power_of_two(FRACTION_BITS - point);
+    const T origin = power_of_two(FRACTION_BITS - point), distance = (T)0.5 - power_of_two(-point);
     Bits turns = BITS_AS(Bits, fused(ABS(x), M_1_PI, origin));
-    T middle = BITS_AS(T, turns >> point << point | 1 << (point - 1)) - origin;
-    return sin_of_half_turn(flip_sign(less_turns(ABS(x), middle, 1), ~(int)turns << (31 - point)));
+    T middle = BITS_AS(T, turns | ((1 << point) - 1)) - (origin + distance);
+    return sin_of_half_turn(less_turns(-ABS(x), -middle, 1), (int)turns << (31 - point));
 }
 
 BUILTIN T sin(T x) { return is_large(x) ? large_sincos(x).x : moderate_sin(x); }
@@ -65,7 +58,8 @@ INLINE Angle from_half_turns(T x) {
 
 INLINE Pair sincos_of(Angle angle) {
     T x = angle.rest, square = x * x;
-    T sine = falling_odd_series(x, square, sin_polynomial(square)), cosine = fused(cos_polynomial(square), square, 1);
+    // Adding zero to the cube makes the sum keep the sign of a zero `x`.
+    T sine = fused(fused(square, x, 0), sin_polynomial(square), x), cosine = fused(cos_polynomial(square), square, 1);
     bool odd = angle.quadrant & 1;
     return (Pair)(flip_sign(odd ? cosine : sine, angle.quadrant << 30),
                   flip_sign(odd ? sine : cosine, (angle.quadrant + 1) << 30));
