@@ -4,7 +4,7 @@
 pub const INPUT_WORDS: usize = 4096;
 
 /// The words of `out` for each work-item.
-pub const OUTPUT_WORDS: usize = 26;
+pub const OUTPUT_WORDS: usize = 32;
 
 pub struct Random(pub u64);
 
@@ -70,6 +70,9 @@ const STATEMENT: &[&str] = &[
     "for (int i = 0, row = $i, n = $e % 23; i < n; i++) $v = $v * 3 + ((global const uchar *)in)[row * five + i];",
     "{ global const ushort *record = (global const ushort *)in + 7 * $i; $v += record[0] * record[1] - record[2] * record[3]; }",
     "((global uint2 *)OUT(24))[id * 1009 % all] ^= w.xw;", "{ uint c[20] = {1}; c[$e % 20] = $e; $v += c[$u % 20]; }",
+    "a += ((global const uint4 *)in)[$i];", "a = $c ? a * w : rotate(a, (uint4)$u);", "a = a / (a >> 9 | 1) + a;", "w ^= a;",
+    "for (uint i = 0; i < $e % 4; i++) a = a * 3 + ((global const uint4 *)in)[x % 512 + i];",
+    "((global uint4 *)OUT(28))[id] += select(a, (uint4)$e, a > 99999);", "((global uchar4 *)OUT(26))[id] = convert_uchar4(a);",
     "if (id == 5) OUT(16)[0] = $e;",
 ];
 #[rustfmt::skip]
@@ -172,11 +175,12 @@ pub fn kernel(seed: u64) -> String {
             uint x = get_global_id(0), y = get_global_id(1), all = get_global_size(0) * get_global_size(1);
             uint id = get_global_linear_id(), l = get_local_linear_id(), size = get_local_size(0) * get_local_size(1);
             uint v0 = x, v1 = in[id % 1024], v2 = big, v3 = y, s = x, u = five, p[6] = {{0}}, b[3] = {{x, 1, big}};
-            uint4 w = (uint4)(x, v1, 7, y);
+            uint4 w = (uint4)(x, v1, 7, y), a = ((global const uint4 *)in)[x % 1024];
             float f = v1 % 4;
             {linear}
             {body}
             vstore4(w ^ (uint4)(v0, v1, v2, v3), id, OUT(18));
+            ((global uint4 *)OUT(28))[id] ^= a;
             OUT(22)[id] = s + 3 * u + p[big % 6] + b[x % 3];
             OUT(23)[id] = as_uint(f);
         }}"

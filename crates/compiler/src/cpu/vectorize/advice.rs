@@ -3,12 +3,14 @@
 //! Costs are rough numbers of cycles. Vectors lose where most accesses are gathers, as in a walk along rows of different
 //! lengths, or are fields of large structures.
 
+use std::collections::HashSet;
+
 use ferrule_format::CpuLevel;
 
 use super::lanes::scalar_types;
 use super::memory::{longest_run, moved_size};
 use super::strides::{Check, Strides};
-use super::uniformity;
+use super::{interleaved, uniformity};
 use crate::analysis::Graph;
 use crate::cpu::division::is_signed_division;
 use crate::ir::{Module, Opcode, Type, Value};
@@ -44,17 +46,20 @@ struct Estimator<'a, 'c> {
     level: CpuLevel,
     lanes: f64,
     strides: &'a Strides<'c>,
+    interleaved: HashSet<Value<'c>>,
 }
 
 impl<'c> Advice<'c> {
     pub fn of(graph: &Graph<'c>, level: CpuLevel, lanes: u32) -> Self {
         let uniformity = uniformity(graph);
         let strides = &Strides::of(graph, &uniformity, lanes);
-        let estimator = Estimator { module: graph.blocks[0].function().module(), level, lanes: lanes.into(), strides };
+        let interleaved = interleaved::find(graph, &uniformity, strides);
+        let estimator =
+            Estimator { module: graph.blocks[0].function().module(), level, lanes: lanes.into(), strides, interleaved };
         let (mut one_by_one, mut together, mut size, mut scattered) = (STEP, STEP, 0.0, Vec::new());
         let mut carried: f64 = 0.0;
         for (number, block) in graph.blocks.iter().enumerate() {
-            let turns = TURNS.powi(graph.loops(number).count().min(8) as i32);
+            let turns = turns(graph, number);
             let waste = if graph.loops(number).any(|body| uniformity.is_ragged(body.start)) { RAGGED } else { 1.0 };
             if graph.is_header(number) {
                 let phis =
@@ -89,6 +94,11 @@ impl<'c> Advice<'c> {
             [4, 2].into_iter().filter(|&vectors| vectors == 2 || carried > 0.0 && !ragged).find(fits).unwrap_or(1);
         Self { gains: together < one_by_one * estimator.lanes, vectors, scattered }
     }
+}
+
+/// How often a block is taken to run.
+pub fn turns(graph: &Graph, block: usize) -> f64 {
+    TURNS.powi(graph.loops(block).count().min(8) as i32)
 }
 
 /// The type of what an instruction makes or stores.
@@ -185,7 +195,7 @@ impl<'c> Estimator<'_, 'c> {
         let Some(pitch) = self.pitch(access) else { return apart };
         let vectors = self.registers(ty.scalar()) * pitch.max(components.into()) as f64;
         let near = match () {
-            () if pitch <= 1 => vectors * VECTOR,
+            () if pitch <= 1 || self.interleaved.contains(&access) => vectors * VECTOR,
             // A later load has to wait until a store with gaps has reached the cache.
             () if pitch > components.into() && stores => vectors * 6.0,
             () => vectors * (1.0 + VECTOR * f64::from(components.ilog2())),

@@ -138,10 +138,15 @@ impl<'c> Control<'_, '_, 'c> {
             scalar.inspect(|scalar| scalar.set(builder, self.widener.scalar(value)));
             proof.inspect(|proof| proof.set(builder, self.widener.proof(value)));
             let Some(variables) = parts else { continue };
-            let parts: Parts = self.widener.parts(value);
-            let blends = self.widener.uniformity.is_join(to);
-            for (variable, part) in variables.iter().zip(parts) {
-                variable.set(builder, if blends { builder.select(mask, part, variable.get(builder)) } else { part });
+            let interleaves = self.widener.interleaved.contains(&phi);
+            let parts: Parts = self.widener.in_order(interleaves, |widener| widener.parts(value));
+            for (index, (variable, mut part)) in (0..).zip(variables.iter().zip(parts)) {
+                if self.widener.uniformity.is_join(to) {
+                    let mask =
+                        if interleaves { self.widener.spread_mask(mask, index, variables.len() as u32) } else { mask };
+                    part = builder.select(mask, part, variable.get(builder));
+                }
+                variable.set(builder, part);
             }
         }
     }

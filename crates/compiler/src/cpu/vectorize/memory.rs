@@ -93,7 +93,7 @@ impl<'c> Widener<'_, 'c> {
         let access = Access { instruction, address, value, element, size, align, components };
 
         let proof = self.proof(address);
-        let scattered = |this: &mut Self| this.scattered(access);
+        let scattered = |this: &mut Self| this.sorted(|this| this.scattered(access));
         let longest = i64::from(longest_run(self.level, components));
         let run = match self.strides.stride(address) {
             Some(0) => return Some(self.either(proof, |this| this.at_one_address(access), scattered)),
@@ -181,36 +181,22 @@ impl<'c> Widener<'_, 'c> {
             let vectors: Parts =
                 (0..run.vectors()).map(place).map(|(address, mask)| self.load(access, address, mask)).collect();
             return match run.suits_rounds() {
-                true => (0..run.components.ilog2()).fold(vectors, |vectors, _| self.unzip(&vectors)),
+                _ if self.interleaves => vectors,
+                true => self.sort(vectors),
                 false => {
                     (0..run.components).map(|part| lanes.pick(&vectors, |lane| Some(run.place(part, lane)))).collect()
                 }
             };
         };
         let vectors: Parts = match run.suits_rounds() {
-            true => (0..run.components.ilog2()).fold(parts, |parts, _| self.zip(&parts)),
+            _ if self.interleaves => parts,
+            true => self.interleave(parts),
             false => (0..run.vectors()).map(|vector| lanes.pick(&parts, |place| run.owner(vector, place))).collect(),
         };
         for (vector, (address, mask)) in vectors.into_iter().zip((0..).map(place)) {
             self.store(access, vector, address, mask);
         }
         Vec::new()
-    }
-
-    /// The even elements of a sequence of vectors, and then the odd.
-    fn unzip(&self, vectors: &[Value<'c>]) -> Parts<'c> {
-        let half =
-            |odd| vectors.chunks(2).map(move |pair| self.lanes.permute(pair[0], pair[1], |lane| Some(2 * lane + odd)));
-        half(0).chain(half(1)).collect()
-    }
-
-    fn zip(&self, vectors: &[Value<'c>]) -> Parts<'c> {
-        let count = self.lanes.count;
-        let (even, odd) = vectors.split_at(vectors.len() / 2);
-        let pair = |(&even, &odd)| {
-            [0, count / 2].map(|start| self.lanes.permute(even, odd, |lane| Some(start + lane / 2 + lane % 2 * count)))
-        };
-        even.iter().zip(odd).flat_map(pair).collect()
     }
 
     /// From one address, or from a vector of them.

@@ -7,6 +7,7 @@ mod advice;
 mod collectives;
 mod control;
 mod guesses;
+mod interleaved;
 mod lanes;
 mod memory;
 mod neighbours;
@@ -16,7 +17,7 @@ mod schedule;
 mod strides;
 mod turns;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use ferrule_format::CpuLevel;
 
@@ -33,6 +34,7 @@ use crate::ir::{Builder, Opcode, Place, Predicate, Type, Value};
 use crate::unit::Unit;
 
 /// A value of every lane, as one vector for each scalar in its type: a `float4` is four vectors of floats.
+/// They are sorted by component, unless the value is [`interleaved`].
 type Parts<'c> = Vec<Value<'c>>;
 
 /// Builds the pack's function. Its maps are from values of the work-item's.
@@ -42,6 +44,9 @@ struct Widener<'a, 'c> {
     level: CpuLevel,
     uniformity: &'a Uniformity<'c>,
     strides: &'a Strides<'c>,
+    interleaved: HashSet<Value<'c>>,
+    /// Whether the instruction at hand is one of those.
+    interleaves: bool,
     /// The active lanes.
     mask: Value<'c>,
     /// Each uniform value, and the first lane of each that has a stride.
@@ -70,9 +75,22 @@ pub fn run(unit: &mut Unit, plan: &Plan) -> Result<()> {
     let lanes = Lanes { builder, count: plan.lanes };
     let mask = if plan.always_full { lanes.mask_type().ones() } else { first_mask(lanes, plan.level) };
     let (scalars, proofs, vectors, deferred, arrays) = Default::default();
-    let level = plan.level;
-    let mut widener =
-        Widener { builder, lanes, level, uniformity, strides, mask, scalars, proofs, vectors, deferred, arrays };
+    let (level, interleaved) = (plan.level, interleaved::find(&graph, uniformity, strides));
+    let mut widener = Widener {
+        builder,
+        lanes,
+        level,
+        uniformity,
+        strides,
+        interleaved,
+        interleaves: false,
+        mask,
+        scalars,
+        proofs,
+        vectors,
+        deferred,
+        arrays,
+    };
     control::lay_out(&mut widener, &graph);
     kernel.delete_function();
     unit.kernel = pack;
@@ -123,7 +141,7 @@ impl<'c> Widener<'_, 'c> {
             return;
         }
         if !self.is_exact(instruction) && !self.defer(instruction) {
-            let parts = self.make_parts(instruction);
+            let parts = self.in_order(self.interleaved.contains(&instruction), |this| this.make_parts(instruction));
             self.vectors.insert(instruction, parts);
         }
         self.guess(instruction);
@@ -135,7 +153,7 @@ impl<'c> Widener<'_, 'c> {
             Some(Opcode::LLVMAtomicRMW) => self.combine_atomics(instruction),
             _ => self.operate(instruction),
         };
-        parts.unwrap_or_else(|| self.take_turns(instruction))
+        parts.unwrap_or_else(|| self.sorted(|this| this.take_turns(instruction)))
     }
 
     /// Puts off an address's vector form, which is seldom needed if it has a stride, and else is best made beside its
@@ -162,14 +180,22 @@ impl<'c> Widener<'_, 'c> {
     }
 
     fn parts(&mut self, value: Value<'c>) -> Parts<'c> {
+        let components = value.ty().lanes().filter(|_| self.interleaves);
         if !self.uniformity.varies(value) {
+            if let Some(components) = components {
+                return self.tile(self.scalar(value), components);
+            }
             let scalars = lanes::take_apart(self.builder, self.scalar(value));
             return scalars.into_iter().map(|scalar| self.lanes.splat(scalar)).collect();
         }
         match self.strides.rule(value) {
             Some(rule) if rule.exact => vec![self.lanes.progression(self.scalar(value), rule.stride)],
-            _ if self.deferred.contains_key(&value) => self.make_parts(value),
-            _ => self.vectors[&value].clone(),
+            _ if self.deferred.contains_key(&value) => self.in_order(false, |this| this.make_parts(value)),
+            _ => match (self.interleaved.contains(&value), components.is_some()) {
+                (true, false) => self.sort(self.vectors[&value].clone()),
+                (false, true) => self.interleave(self.vectors[&value].clone()),
+                _ => self.vectors[&value].clone(),
+            },
         }
     }
 
