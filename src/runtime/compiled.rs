@@ -38,12 +38,14 @@ struct Slot {
     function: Retried<Arc<dyn Function>>,
     variants: Variants,
     /// By the forms of the arguments. The usual ones have no code but this slot's.
-    specialized: Mutex<HashMap<Box<[u64]>, Option<Arc<Specialized>>>>,
+    specialized: Mutex<HashMap<Forms, Option<Arc<Specialized>>>>,
 }
+
+type Forms = Box<[u64]>;
 
 /// A kernel for images or samplers of other forms than the usual ones.
 struct Specialized {
-    forms: Box<[u64]>,
+    forms: Forms,
     slot: Slot,
 }
 
