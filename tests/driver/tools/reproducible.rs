@@ -36,8 +36,7 @@ fn kernel(ty: &str, expressions: &[String]) -> String {
     let statements = expressions.iter().map(|expression| format!("*out = bits({expression}); out += {COUNT};\n"));
     format!(
         "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-        #define bits(x) ({{ __auto_type r = x; union {{ ulong all; __typeof__(r) part; }} u = {{0}}; u.part = r; \
-            r != r ? ~0UL : u.all; }})
+        #define bits(x) ({{ __auto_type r = x; ulong all = 0; __builtin_memcpy(&all, &r, sizeof r); r != r ? ~0UL : all; }})
         typedef {ty} T;
         kernel void k(global ulong *out, global const float *first, global const float *second) {{
             T a = first[get_global_id(0)], b = second[get_global_id(0)], t;
@@ -99,7 +98,7 @@ fn constants_flush_as_values_do_and_doubles_do_not() {
         ("as_float(0x00800000) * as_float(0x3f7fffff)", 0),
         ("-0x1p-130f * 0x1p100f", 0x8000_0000),
         ("(t = 0x1p-126f, t / 2)", 0),
-        ("0x1p-130f == 0 ? 5 : 6", 5),
+        ("(t = 0x1p-130f) == 0 ? 5 : 6", 5),
         ("ldexp(1.0f, -130)", 0),
         ("fabs(-0x1p-149f)", 1),
         ("(0x1p-1022 + n / 100) / 4", 1 << 50),
@@ -139,7 +138,8 @@ fn library(ty: &str) -> Vec<String> {
 }
 
 /// These record what the CPU computes, so they change when the library's math does.
-const DIGESTS: [(&str, &str); 3] = [("half", "HALF"), ("float", "FLOAT"), ("double", "DOUBLE")];
+const DIGESTS: [(&str, &str); 3] =
+    [("half", "3b2339a255ec106b"), ("float", "5ac95413b9d684a8"), ("double", "819ccf7882cb247c")];
 
 #[test]
 fn every_device_gives_the_stored_bits_of_the_math_library() {
