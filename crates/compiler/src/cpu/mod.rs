@@ -8,6 +8,7 @@ mod carried;
 mod division;
 mod emit;
 mod entry;
+mod idioms;
 mod plan;
 mod regions;
 mod variable;
@@ -21,7 +22,7 @@ use crate::passes::simplify::{COMBINE, HOIST};
 use crate::unit::{Pass, Unit};
 
 /// From one work-item's code to an object that runs work-groups.
-pub const PASSES: &[Pass] = &[work_items::gather, atomics::narrow_scope, build, optimize, emit::run];
+pub const PASSES: &[Pass] = &[work_items::gather, idioms::run, atomics::narrow_scope, build, optimize, emit::run];
 
 /// The passes that follow a [`Plan`].
 fn build(unit: &mut Unit) -> Result<()> {
