@@ -178,7 +178,6 @@ fn kernels_that_lean_on_lanes_keep_one_work_item_to_a_thread() {
             for statement in [
                 "p[i] = ((volatile global int *)p)[i] + 1;",
                 "p[i] += 1; mem_fence(CLK_GLOBAL_MEM_FENCE);",
-                "local int l[256]; l[get_local_id(0)] = i; p[i] = l[get_local_id(0) ^ (i >> 20)] >= 0;",
                 "while (atomic_inc(p + i) < 3);",
                 "p[i] = sub_group_reduce_add(1) / get_sub_group_size();",
             ] {

@@ -71,11 +71,15 @@ fn a_group_within_a_warp_needs_no_barrier_of_the_block() {
 }
 
 #[test]
-fn a_barrier_that_depends_on_the_work_item_prevents_lanes() {
-    let text =
-        "kernel void k(global int *p) { if (p[get_global_id(0)]) return; barrier(CLK_GLOBAL_MEM_FENCE); *p = 1; }";
-    let [(summary, _)] = &variants(text, "1048576:256:")[..] else { panic!("there are several") };
-    assert!(summary.starts_with("1x1x1") && summary.contains("a barrier depends"), "{summary}");
+fn work_items_that_part_at_a_barrier_or_count_on_their_warp_keep_a_thread_each() {
+    for (body, reason) in [
+        ("if (p[get_global_id(0)]) return; barrier(CLK_GLOBAL_MEM_FENCE); *p = 1;", "a barrier depends"),
+        ("local int l[256]; int i = get_local_id(0); l[i] = p[i]; p[i] = l[i ^ 1];", "with no barrier"),
+    ] {
+        let all = variants(&format!("kernel void k(global int *p) {{ {body} }}"), "1048576:256:");
+        let [(summary, _)] = &all[..] else { panic!("there are several") };
+        assert!(summary.starts_with("1x1x1") && summary.contains(reason), "{summary}");
+    }
 }
 
 #[test]

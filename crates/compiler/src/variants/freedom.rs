@@ -1,12 +1,10 @@
 //! How freely a kernel's work-items can be laid on threads, without its seeing a difference.
 
-use std::collections::{HashMap, HashSet};
-
 use inkwell::llvm_sys::LLVMAtomicRMWBinOp;
 
 use crate::ir::{Opcode, Place, Value, space};
 use crate::passes::lower_images::TEXTURE;
-use crate::passes::pointers::{origins, sources};
+use crate::passes::pointers::sources;
 use crate::passes::primitives::{self, BARRIER, GRID_GROUP, GRID_ID, LAUNCH, LOCAL_ID, LOCAL_SIZE, OPAQUE};
 use crate::unit::Unit;
 
@@ -33,9 +31,6 @@ impl Freedom {
         let obstacle = |&instruction: &Value| obstacle(instruction, unit.kernel, decisive.contains(&instruction));
         if let Some(reason) = instructions.iter().find_map(obstacle) {
             return Self::None(reason);
-        }
-        if exchanges_without_barrier(unit.kernel) {
-            return Self::None("reads local memory after writing it, with no barrier between");
         }
         let is_local = |value: &Value| value.ty().space() == Some(space::LOCAL) && value.is_used();
         let has_local = unit.kernel.parameters().iter().chain(&unit.module().variables()).any(is_local);
@@ -80,32 +75,4 @@ fn obstacle(instruction: Value, kernel: Value, decisive: bool) -> Option<&'stati
         }
         _ => None,
     }
-}
-
-/// Whether work-items may pass values through local memory and count on a warp's being in step. That is a race to
-/// OpenCL, but it works on NVIDIA's driver.
-fn exchanges_without_barrier(kernel: Value) -> bool {
-    // The local arrays that may have been written since the last barrier, at the start of each block.
-    let mut written = HashMap::from([(kernel.entry(), HashSet::new())]);
-    let mut pending = vec![kernel.entry()];
-    while let Some(block) = pending.pop() {
-        let mut arrays = written[&block].clone();
-        for instruction in block.instructions() {
-            let address = instruction.address().filter(|address| address.ty().space() == Some(space::LOCAL));
-            let mut origins = address.into_iter().flat_map(origins);
-            match instruction.opcode() {
-                Some(Opcode::LLVMStore) => arrays.extend(origins),
-                Some(Opcode::LLVMLoad) if origins.any(|array| arrays.contains(&array)) => return true,
-                _ if instruction.is_call_of(BARRIER) => arrays.clear(),
-                _ => {}
-            }
-        }
-        for next in block.successors() {
-            if written.get(&next).is_none_or(|known| !known.is_superset(&arrays)) {
-                written.entry(next).or_default().extend(&arrays);
-                pending.push(next);
-            }
-        }
-    }
-    false
 }

@@ -1,6 +1,6 @@
 //! What a kernel's accesses look like from one work-item to the next, which suggests how to lay them on threads.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::LANE;
 use super::dependence::Dependence;
@@ -9,6 +9,8 @@ use super::merge_accesses::is_plain_access;
 use crate::analysis::Graph;
 use crate::ir::{Opcode, Value, space};
 use crate::passes::lower_local_variables;
+use crate::passes::pointers::origins;
+use crate::passes::primitives::BARRIER;
 
 /// With more private memory than this, lanes would only push each other's out of the cache.
 const MAX_PRIVATE: u64 = 64;
@@ -76,6 +78,7 @@ impl Survey {
             .map(|alloca| module.size_of(alloca.allocated_type()));
         let obstacle = match private.sum::<u64>() {
             _ if dependence.parts_at_barrier => Some("a barrier depends on the work-item"),
+            _ if exchanges_without_barrier(kernel) => Some("it reads local memory after writing it, with no barrier"),
             bytes => (bytes > MAX_PRIVATE).then_some("it has arrays in private memory"),
         };
         Self {
@@ -85,4 +88,32 @@ impl Survey {
             obstacle,
         }
     }
+}
+
+/// Whether work-items may pass values through local memory and count on a warp's being in step. That is a race to
+/// OpenCL, but it works on NVIDIA's driver.
+fn exchanges_without_barrier(kernel: Value) -> bool {
+    // The local arrays that may have been written since the last barrier, at the start of each block.
+    let mut written = HashMap::from([(kernel.entry(), HashSet::new())]);
+    let mut pending = vec![kernel.entry()];
+    while let Some(block) = pending.pop() {
+        let mut arrays = written[&block].clone();
+        for instruction in block.instructions() {
+            let address = instruction.address().filter(|address| address.ty().space() == Some(space::LOCAL));
+            let mut origins = address.into_iter().flat_map(origins);
+            match instruction.opcode() {
+                Some(Opcode::LLVMStore) => arrays.extend(origins),
+                Some(Opcode::LLVMLoad) if origins.any(|array| arrays.contains(&array)) => return true,
+                _ if instruction.is_call_of(BARRIER) => arrays.clear(),
+                _ => {}
+            }
+        }
+        for next in block.successors() {
+            if written.get(&next).is_none_or(|known| !known.is_superset(&arrays)) {
+                written.entry(next).or_default().extend(&arrays);
+                pending.push(next);
+            }
+        }
+    }
+    false
 }
