@@ -350,9 +350,10 @@ impl Program {
     pub fn each_binary(&self, mut read: impl FnMut(usize, &[u8])) {
         for (index, build) in self.settled().builds.iter().enumerate() {
             match (&build.compiled, &self.origin) {
-                (Some(compiled), _) => read(index, compiled.binary()),
-                (None, Origin::Binaries(binaries)) => read(index, &binaries[index].1),
-                (None, _) => read(index, &[]),
+                // Linked PTX has no IR, and so is good only as it came.
+                (Some(compiled), _) if !compiled.module().bitcode.is_empty() => read(index, compiled.binary()),
+                (_, Origin::Binaries(binaries)) => read(index, &binaries[index].1),
+                _ => read(index, &[]),
             }
         }
     }

@@ -18,7 +18,7 @@ pub const VENDOR_FILE: &str = "etc/OpenCL/vendors/ferrule.icd";
 const PROGRAMS: &str = "lib/ferrule";
 /// Each link, and the file in `PROGRAMS` that it leads to.
 const LINKS: [(&str, &str); 2] = [("bin/ferrule", "ferrule"), ("lib/libferrule.so", "libferrule.so")];
-const HEADER: &str = "include/ferrule.h";
+const HEADERS: [&str; 2] = ["include/ferrule.h", "include/ferrule_kernels.h"];
 const DOCUMENTS: &str = "share/doc/ferrule";
 /// Each file that the `ferrule` command prints, and its arguments for that.
 const PRINTED: [(&str, &[&str]); 4] = [
@@ -30,7 +30,7 @@ const PRINTED: [(&str, &[&str]); 4] = [
 
 /// The files and directories under a prefix that belong to Ferrule alone.
 pub fn owned() -> impl Iterator<Item = &'static str> {
-    [PROGRAMS, HEADER, DOCUMENTS].into_iter().chain(LINKS.map(|link| link.0)).chain(PRINTED.map(|file| file.0))
+    [PROGRAMS, DOCUMENTS].into_iter().chain(HEADERS).chain(LINKS.map(|link| link.0)).chain(PRINTED.map(|file| file.0))
 }
 
 /// Lays out everything but the vendor file under `prefix`, which is new, from the build in `products`.
@@ -44,7 +44,9 @@ pub fn stage(products: &Path, prefix: &Path) -> Result<()> {
     for (file, arguments) in PRINTED {
         fs::write(with_parent(prefix.join(file))?, Command::new(products.join("ferrule")).args(arguments).text()?)?;
     }
-    fs::copy(crate::root().join(HEADER), with_parent(prefix.join(HEADER))?)?;
+    for header in HEADERS {
+        fs::copy(crate::root().join(header), with_parent(prefix.join(header))?)?;
+    }
 
     let documents = prefix.join(DOCUMENTS);
     fs::write(with_parent(documents.join("THIRD-PARTY-LICENSES"))?, licenses::of_what_is_linked()?)?;

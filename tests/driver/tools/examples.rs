@@ -27,7 +27,7 @@ impl Desk {
 }
 
 const CUDA: &str =
-    "clang-22 -x cuda --cuda-device-only --no-cuda-version-check -nocudainc -nocudalib -O2 -emit-llvm -c";
+    "clang-22 -x cuda --cuda-device-only -nocudainc -nocudalib -O2 -emit-llvm -c";
 
 /// A generator like `generate.c`, on inkwell.
 const GENERATOR: &str = r#"

@@ -39,6 +39,7 @@ fn a_gpu_runs_linked_ptx_at_every_level_and_the_cpu_refuses_it() {
             }
             let program = desk.load(d, "k.ptx");
             assert_eq!(["add", "answer"].map(|name| answer(d, &program, name)), [21, 42], "{options}");
+            assert!(program.binaries().unwrap() == [desk.read("k.ptx")]);
         });
     }
 }
