@@ -55,7 +55,8 @@ kernel void diffuse(read_only image3d_t in, write_only image3d_t out) {
     int4 at = (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);
     float4 sum = 2 * read_imagef(in, nearest, at);
     for (int side = -1; side <= 1; side += 2)
-        sum += read_imagef(in, nearest, at + (int4)(side, 0, 0, 0)) + read_imagef(in, nearest, at + (int4)(0, side, 0, 0)) +
+        sum += read_imagef(in, nearest, at + (int4)(side, 0, 0, 0)) +
+               read_imagef(in, nearest, at + (int4)(0, side, 0, 0)) +
                read_imagef(in, nearest, at + (int4)(0, 0, side, 0));
     write_imagef(out, at, sum / 8);
 }

@@ -4,7 +4,9 @@
 #include "image/form.h"
 
 INLINE int row_bytes(Image image) { return descriptor(image)->width << log_pixel_size(image); }
-INLINE global uchar *row_of(Image image, uint y) { return descriptor(image)->pixels + (ulong)y * descriptor(image)->row_pitch; }
+INLINE global uchar *row_of(Image image, ulong y) {
+    return descriptor(image)->pixels + y * descriptor(image)->row_pitch;
+}
 
 // Outside the image it reads the word at the edge.
 INLINE uint read_word(int row, Image image, int2 at) {

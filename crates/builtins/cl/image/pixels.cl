@@ -54,7 +54,8 @@ DEFERRED uint4 __image_load(Image image, int x, int y, int z) {
     const Descriptor *d = descriptor(image);
     ulong offset = pixel_offset(image, x, y, z);
     uint size = log_pixel_size(image);
-    uint4 words = is_read_only(image) ? LOAD(constant, d->unchanging_pixels + offset) : LOAD(global, d->pixels + offset);
+    uint4 words =
+        is_read_only(image) ? LOAD(constant, d->unchanging_pixels + offset) : LOAD(global, d->pixels + offset);
 #define DECODE(channel, words) __image_decode(image, channel, words)
     return (uint4)(LANES4(DECODE, words));
 }

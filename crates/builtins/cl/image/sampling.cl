@@ -24,7 +24,8 @@ INLINE int index_of(float whole) {
 // Arranges the stored channels. Channels of zero give the border's colour.
 INLINE uint4 colour_of(Image image, uint4 channels) {
     uint one = is_integer(image) ? 1 : as_uint(1.0f);
-#define COMPONENT(i, channels) source_of(image, i) == ONE ? one : source_of(image, i) == ZERO ? 0 : channels[source_of(image, i) & 3]
+#define COMPONENT(i, channels)                                                                                         \
+    source_of(image, i) == ONE ? one : source_of(image, i) == ZERO ? 0 : channels[source_of(image, i) & 3]
     return (uint4)(LANES4(COMPONENT, channels));
 }
 
@@ -90,18 +91,21 @@ INLINE Span span(Sampler sampler, float s, int size) {
     return (Span){wrapped(sampler, low, size), wrapped(sampler, low + 1, size), centred - whole};
 }
 
-INLINE float4 blend(float4 low, float4 high, float weight) {
-    float4 part = (1 - weight) * low;
-    return __ferrule_architecture() == 2 ? weight * high + part : FMA((float4)weight, high, part);
+// The difference keeps a flat area exactly flat, but that of two floats may overflow.
+INLINE float4 blend(Image image, float4 low, float4 high, float weight) {
+    bool is_float = number_of(image) == FLOAT;
+    float4 scaled = is_float ? high : high - low, rest = is_float ? (1 - weight) * low : low;
+    return __ferrule_architecture() == 2 ? weight * scaled + rest : FMA((float4)weight, scaled, rest);
 }
 
 INLINE float4 in_row(Image image, Sampler sampler, enum Shape shape, Span x, int y, int z) {
-    return blend(as_float4(__image_texel(image, sampler, shape, x.low, y, z)),
+    return blend(image, as_float4(__image_texel(image, sampler, shape, x.low, y, z)),
                  as_float4(__image_texel(image, sampler, shape, x.high, y, z)), x.weight);
 }
 
 INLINE float4 in_slice(Image image, Sampler sampler, enum Shape shape, Span x, Span y, int z) {
-    return blend(in_row(image, sampler, shape, x, y.low, z), in_row(image, sampler, shape, x, y.high, z), y.weight);
+    float4 top = in_row(image, sampler, shape, x, y.low, z), bottom = in_row(image, sampler, shape, x, y.high, z);
+    return blend(image, top, bottom, y.weight);
 }
 
 DEFERRED uint4 __image_sample(Image image, Sampler sampler, enum Shape shape, float x, float y, float z) {
@@ -129,5 +133,5 @@ DEFERRED uint4 __image_sample(Image image, Sampler sampler, enum Shape shape, fl
     Span deep = span(sampler, z, d->depth);
     float4 front = in_slice(image, sampler, shape, across, down, deep.low);
     float4 back = in_slice(image, sampler, shape, across, down, deep.high);
-    return colour_of(image, as_uint4(blend(front, back, deep.weight)));
+    return colour_of(image, as_uint4(blend(image, front, back, deep.weight)));
 }
