@@ -19,8 +19,8 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] = files! {
-    "announce.py" "algorithms.cpp" "try_boost.py" "try_clblast.py" "try_clesperanto.py" "try_dpnp.py" "try_hashcat.py"
-    "try_opencv.py" "try_openmm.py" "try_tinygrad.py" "try_vkfft.py"
+    "announce.py" "algorithms.cpp" "try_boost.py" "try_clblast.py" "try_clesperanto.py" "try_darktable.py" "try_dpnp.py"
+    "try_ffmpeg.py" "try_hashcat.py" "try_opencv.py" "try_openmm.py" "try_tinygrad.py" "try_vkfft.py"
 };
 
 /// pytest for `program`, with the built-in files in `scratch`.
