@@ -31,11 +31,11 @@ def test_cltest(tmp_path: Path) -> None:
     assert "FINALLY: opencl is AVAILABLE" in start(tmp_path)
 
 
-def export(directory: Path, opencl: bool) -> tuple[array.array, str]:
+def export(directory: Path, opencl: bool) -> tuple[list[float], str]:
     name = f"out-{opencl}.pfm"
     settings = ["--conf", f"opencl={opencl}".lower(), "--conf", "opencl_scheduling_profile=very fast GPU"]
     log = run(directory, "darktable-cli", "in.pfm", name, "--width", "200", "--core", "-d", "perf", *settings)
-    return array.array("f", (directory / name).read_bytes().split(b"\n", 3)[3]), log
+    return array.array("f", (directory / name).read_bytes().split(b"\n", 3)[3]).tolist(), log
 
 
 def test_export(tmp_path: Path) -> None:
