@@ -61,7 +61,8 @@ impl Writer<'_> {
         match self.random.below(if depth < 2 { 16 } else { 10 }) {
             0..=2 if self.has_groups && together => {
                 let memory = self.random.pick(&["scratch", "table"]);
-                let other = self.random.pick(&["size - 1 - id", "(id + p) % size", "id / 2", "0", "max(id - 1, 0)"]);
+                let other =
+                    self.random.pick(&["size - 1 - id", "(id + p) % size", "id / 2", "0", "max(id - 1, 0)", "id"]);
                 format!(
                     "{memory}[id] = a; barrier(CLK_LOCAL_MEM_FENCE); b += {memory}[{other}]; barrier(CLK_LOCAL_MEM_FENCE);"
                 )

@@ -71,6 +71,17 @@ fn a_group_within_a_warp_needs_no_barrier_of_the_block() {
 }
 
 #[test]
+fn an_element_that_only_its_work_item_writes_is_not_read_again() {
+    for (place, loads) in [("i", 1), ("i / 2", 2)] {
+        let text = format!(
+            "kernel void k(global int *p) {{ local int l[256]; int i = get_local_id(0);
+                l[{place}] = p[i]; barrier(CLK_LOCAL_MEM_FENCE); p[i] = l[{place}] + l[255 - i]; }}"
+        );
+        assert_eq!(chosen(&variants(&text, "1048576:256:"), "1x1x1").matches("ld.shared").count(), loads);
+    }
+}
+
+#[test]
 fn work_items_that_part_at_a_barrier_or_count_on_their_warp_keep_a_thread_each() {
     for (body, reason) in [
         ("if (p[get_global_id(0)]) return; barrier(CLK_GLOBAL_MEM_FENCE); *p = 1;", "a barrier depends"),

@@ -11,6 +11,7 @@ mod lay_out;
 pub mod leeway;
 mod linear;
 mod merge_accesses;
+mod own_elements;
 mod plan;
 mod specialize;
 mod survey;
@@ -62,7 +63,10 @@ fn for_threads(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit
         summary = format!("one work-item to a thread, because it {reason}");
         merge(unit)?;
     } else {
-        unit.run_llvm(&format!("function({CANONICAL})"))?;
+        if freedom != Freedom::Full {
+            own_elements::run(unit.kernel, facts.local_size);
+        }
+        unit.run_llvm(&format!("function(mem2reg,{CANONICAL})"))?;
         let survey = Survey::of(unit.kernel);
         let plans = plan::candidates(&survey, variant, freedom);
         let plan = plans.get(variant.choice as usize).ok_or_else(|| rejected!("there are {} variants", plans.len()))?;

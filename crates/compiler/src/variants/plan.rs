@@ -156,7 +156,7 @@ impl Planner<'_> {
         let sharing: Vec<_> = others.clone().filter(|&axis| transposes(axis) || shares(axis, false)).collect();
         let along = if packed { run.min(8) } else { 2 };
         for &axis in sharing.iter().rev() {
-            add(along, &[(axis, if along > 4 { 2 } else { 4 })], !packed);
+            add(along, &[(axis, 4)], !packed);
             if shares(axis, true) {
                 add(along.max(4), &[(axis, 8)], !packed);
             }
@@ -164,7 +164,7 @@ impl Planner<'_> {
         match sharing[..] {
             [first, second] => add(along, &[(first, 2), (second, 4)], !packed),
             [axis] if shares(axis, true) => add(8, &[(axis, 8)], !packed),
-            [axis] => add(if packed { along } else { 1 }, &[(axis, if along > 4 { 4 } else { 8 })], !packed),
+            [axis] => add(if packed { along } else { 1 }, &[(axis, 8)], !packed),
             _ => {}
         }
         add(run.max(if packed { 2 } else { 4 }), &[], !packed);
