@@ -189,7 +189,9 @@ def fits(precision: Precision) -> Iterator[Fit]:
     # fmt: on
 
 
-def split_constant(name: str, value: Real, parts: int, precision: Precision, first: Precision | None = None) -> Iterator[str]:
+def split_constant(
+    name: str, value: Real, parts: int, precision: Precision, first: Precision | None = None
+) -> Iterator[str]:
     """A sum of parts. Each is rounded down, so that all are positive and keep the signs of zeros and infinities."""
     for suffix in ["HIGH", "LOW", "LOWEST"][:parts]:
         part = (first if first and suffix == "HIGH" else precision).round(value, "d")
