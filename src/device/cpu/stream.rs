@@ -16,9 +16,6 @@ use crate::device::pool::{Pool, Task, Team};
 use crate::device::{Edge, Function, Grid, Hints, Op, Place, Stream, Ticket, Timestamp};
 use crate::error::{Error, Result};
 
-/// Blocks up to this size are kept in their command, and not on the heap.
-const INLINE_BLOCK: usize = 3 * MAX_ALIGN;
-
 /// The room for commands that a stream keeps when it is idle.
 const KEPT_COMMANDS: usize = 1024;
 
@@ -59,7 +56,7 @@ enum Command {
 struct Line([u8; MAX_ALIGN]);
 
 /// A launch's arguments, aligned for any type.
-type Block = smallvec::SmallVec<[Line; INLINE_BLOCK / MAX_ALIGN]>;
+type Block = Box<[Line]>;
 
 fn kernel_of(function: &Arc<dyn Function>) -> Arc<Kernel> {
     let function: Arc<dyn Any + Send + Sync> = function.clone();

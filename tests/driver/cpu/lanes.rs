@@ -102,16 +102,21 @@ fn idle_lanes_touch_no_memory() {
 
 #[test]
 fn a_lock_that_work_items_of_one_group_contend_for_is_let_go() {
-    const SOURCE: &str = "kernel void add(volatile global int *state) {
+    const SOURCE: &str = "__attribute__((HOW)) void lock(volatile global int *state) {
         while (atomic_cmpxchg(state, 0, 1) != 0) {}
+    }
+    __attribute__((intel_reqd_sub_group_size(16))) kernel void add(volatile global int *state) {
+        lock(state);
         state[1] += get_global_id(0);
         mem_fence(CLK_GLOBAL_MEM_FENCE);
         atomic_xchg(state, 0);
     }";
     each_cpu(|d| {
-        let state = d.zeroed::<i32>(2);
-        d.run(&d.build(SOURCE, ""), "add", Range::new([256]).local([64]), &[&state]);
-        assert_eq!(d.read::<i32>(&state), [0, 255 * 128]);
+        for options in ["-DHOW=always_inline", "-DHOW=noinline"] {
+            let state = d.zeroed::<i32>(2);
+            d.run(&d.build(SOURCE, options), "add", Range::new([256]).local([64]), &[&state]);
+            assert_eq!(d.read::<i32>(&state), [0, 255 * 128]);
+        }
     });
 }
 

@@ -130,7 +130,7 @@ impl Writer {
             b'l' if self.in_groups => &["l", "(uint)get_local_id(0)"],
             b'l' => &["x"],
             b'b' => return (0..1 + self.random.word() % 2).map(|_| self.statement(depth)).collect(),
-            b'L' if self.random.word() % 2 == 0 => &["$b"],
+            b'L' if self.random.word().is_multiple_of(2) => &["$b"],
             b'L' => return self.statement(depth) + &self.from(JUMP, depth) + &self.statement(depth),
             _ => unreachable!("a template has an unknown letter"),
         };
@@ -145,7 +145,9 @@ impl Writer {
     fn statement(&mut self, depth: u32) -> String {
         match self.random.word() % (2 + 2 * depth) {
             0 if depth < 4 => self.from(COMPOUND, depth) + "\n",
-            1 if depth > 0 && !self.in_groups && self.random.word() % 8 == 0 => self.expand("if ($c) return;\n", 1),
+            1 if depth > 0 && !self.in_groups && self.random.word().is_multiple_of(8) => {
+                self.expand("if ($c) return;\n", 1)
+            }
             _ => self.from(STATEMENT, 0) + "\n",
         }
     }
@@ -153,11 +155,11 @@ impl Writer {
 
 /// A kernel named `test`, with the arguments `out`, `in`, a word of local memory for each work-item, 1, 5 and any number.
 pub fn kernel(seed: u64) -> String {
-    let mut writer = Writer { random: Random(seed), in_groups: seed % 3 != 0, labels: 0 };
+    let mut writer = Writer { random: Random(seed), in_groups: !seed.is_multiple_of(3), labels: 0 };
     let mut body = String::new();
     for _ in 0..6 {
         body += &writer.statement(0);
-        if writer.in_groups && writer.random.word() % 4 == 0 {
+        if writer.in_groups && writer.random.word().is_multiple_of(4) {
             body += &writer.from(EXCHANGE, 0);
         }
     }

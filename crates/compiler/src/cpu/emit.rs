@@ -6,6 +6,7 @@ use inkwell::targets::FileType;
 
 use crate::error::Result;
 use crate::ir::{Linkage, Place};
+use crate::llvm;
 use crate::unit::Unit;
 
 const SYMBOL: &str = "ferrule_entry";
@@ -35,6 +36,8 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     }
     unit.kernel.set_name(SYMBOL);
     unit.code.symbol = unit.kernel.name();
-    unit.code.image = unit.machine.emit(&unit.owner, FileType::Object)?;
+    // Below this many blocks, LLVM's last pass over the IR starts again after each change, at a quadratic cost.
+    let options = [(c"cgpp-huge-func", c"100")];
+    unit.code.image = llvm::with_options(&options, || unit.machine.emit(&unit.owner, FileType::Object))?;
     Ok(())
 }

@@ -125,16 +125,19 @@ fn stays_scalar<'c>(unit: &Unit<'c>, graph: &Graph<'c>) -> bool {
         || unit.kernel.property(UNOPTIMISED).is_some()
         || array_bytes(unit.kernel) > MOST_PRIVATE
         || may_wait(graph)
+        || unit.module().instructions().into_iter().any(|access| watches(access) && access.function() != unit.kernel)
+}
+
+/// Whether an instruction can see what another work-item is doing.
+fn watches(access: Value) -> bool {
+    access.is_atomic() || access.is(Opcode::LLVMLoad) && access.is_volatile() && !is_unshared(access)
 }
 
 /// Whether a loop may be waiting for another work-item, as for a lock. Its holder could be a lane of the same pack,
 /// which would never get to let go.
 fn may_wait<'c>(graph: &Graph<'c>) -> bool {
     let in_loop = |instruction: &Value<'c>| graph.loops(graph.number(instruction.block())).next().is_some();
-    let watches = |access: &Value| {
-        access.is_atomic() || access.is(Opcode::LLVMLoad) && access.is_volatile() && !is_unshared(*access)
-    };
-    let mut pending: Vec<_> = graph.instructions().filter(watches).filter(in_loop).collect();
+    let mut pending: Vec<_> = graph.instructions().filter(|&access| watches(access)).filter(in_loop).collect();
     let mut seen = HashSet::new();
     while let Some(instruction) = pending.pop() {
         if instruction.is_terminator() {

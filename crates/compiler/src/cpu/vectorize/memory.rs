@@ -72,7 +72,7 @@ pub fn longest_run(level: CpuLevel, components: u32) -> u32 {
 
 /// The bytes that one gather or scatter moves for each lane, given the size and number of the components.
 pub fn moved_size(size: u64, components: u32) -> u64 {
-    [8, 4].into_iter().find(|&unit| unit > size && size * u64::from(components) % unit == 0).unwrap_or(size)
+    [8, 4].into_iter().find(|&unit| unit > size && (size * u64::from(components)).is_multiple_of(unit)).unwrap_or(size)
 }
 
 impl<'c> Widener<'_, 'c> {
