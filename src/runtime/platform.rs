@@ -135,11 +135,19 @@ impl Device {
     ///
     /// Both places must be valid for `size` bytes.
     pub(super) unsafe fn copy(&self, from: Place, to: Place, size: usize) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe { self.copy_box(from, to, [size, 1, 1]) }
+    }
+
+    /// # Safety
+    ///
+    /// Both boxes must be valid.
+    pub(super) unsafe fn copy_box(&self, from: Place, to: Place, extent: [usize; 3]) -> Result<()> {
         let idle = self.copiers.lock().pop();
         let stream = idle.map_or_else(|| self.backend.stream(), Ok)?;
         let hints = Hints::BLOCKING;
         // SAFETY: the caller vouches for the memory, and the copy is complete before this returns.
-        stream.wait(unsafe { stream.submit(Op::Copy { from, to, extent: [size, 1, 1] }, hints) }?)?;
+        stream.wait(unsafe { stream.submit(Op::Copy { from, to, extent }, hints) }?)?;
         self.copiers.lock().push(stream);
         Ok(())
     }

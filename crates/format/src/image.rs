@@ -76,6 +76,8 @@ const ONE: u8 = 5;
 type Types = u16;
 const ANY: Types = 0xfff;
 const BYTES: Types = 0xf;
+/// The specification does not have these orders with `CL_SNORM_INT16`, but NVIDIA's driver lists them.
+const BYTES_OR_SNORM: Types = BYTES | 0x20;
 const UNORM_BYTES: Types = 0x1;
 const REALS: Types = 0xc33;
 const DEPTHS: Types = 0x810;
@@ -124,11 +126,11 @@ const ORDERS: [(u32, [u8; 4], Types); 13] = [
     (0x10B2, [0, 1, ZERO, ONE], ANY),     // CL_RG
     (0x10B3, [0, ZERO, ZERO, 1], ANY),    // CL_RA
     (RGBA, [0, 1, 2, 3], ANY),
-    (0x10B6, [2, 1, 0, 3], BYTES),   // CL_BGRA
-    (0x10B7, [1, 2, 3, 0], BYTES),   // CL_ARGB
-    (0x10C3, [3, 2, 1, 0], BYTES),   // CL_ABGR
-    (0x10B8, [0, 0, 0, 0], REALS),   // CL_INTENSITY
-    (0x10B9, [0, 0, 0, ONE], REALS), // CL_LUMINANCE
+    (0x10B6, [2, 1, 0, 3], BYTES_OR_SNORM), // CL_BGRA
+    (0x10B7, [1, 2, 3, 0], BYTES_OR_SNORM), // CL_ARGB
+    (0x10C3, [3, 2, 1, 0], BYTES),          // CL_ABGR
+    (0x10B8, [0, 0, 0, 0], REALS),          // CL_INTENSITY
+    (0x10B9, [0, 0, 0, ONE], REALS),        // CL_LUMINANCE
     (DEPTH, [0, ZERO, ZERO, ONE], DEPTHS),
     (SRGBA, [0, 1, 2, 3], UNORM_BYTES),
     (SBGRA, [2, 1, 0, 3], UNORM_BYTES),

@@ -19,6 +19,8 @@ use crate::runtime::queue::{Queue, Request};
 use crate::runtime::region::{Region, Shape};
 
 const FILL_GROUP_SIZE: usize = 256;
+/// For each work-item.
+const FILL_ROWS: u32 = 8;
 
 /// A box of pixels that lies within an image of the queue's context.
 pub struct Pixels<'a> {
@@ -91,14 +93,15 @@ impl<'a> Pixels<'a> {
     pub fn fill(self, colour: &[u8]) -> Result<Command> {
         let Self { queue, buffer, image, origin, region, .. } = self;
         let form = image.form(buffer, ImageAccess::WriteOnly, queue.device());
-        let executable = driver_kernels::kernel(queue, "fill_image")?.specialized(&[form, 0, 0, 0]);
+        let executable = driver_kernels::kernel(queue, "fill_image")?.specialized(&[form, 0, 0, 0, 0]);
         let (descriptor, [start, size]) = (image.descriptor(), [origin, region].map(|axes| axes.map(|at| at as u32)));
-        let arguments = [bytes_of(&descriptor), bytes_of(&start), bytes_of(&size), colour];
+        let arguments = [bytes_of(&descriptor), bytes_of(&start), bytes_of(&size), colour, bytes_of(&FILL_ROWS)];
         let block = driver_kernels::block(&executable, &arguments);
 
-        let across = region[0].next_power_of_two().min(FILL_GROUP_SIZE);
-        let local = [across, region[1].next_power_of_two().min(FILL_GROUP_SIZE / across), 1];
-        let global = [0, 1, 2].map(|axis| region[axis].next_multiple_of(local[axis]));
+        let items = [region[0], region[1].div_ceil(FILL_ROWS as usize), region[2]];
+        let across = items[0].next_power_of_two().min(FILL_GROUP_SIZE);
+        let local = [across, items[1].next_power_of_two().min(FILL_GROUP_SIZE / across), 1];
+        let global = [0, 1, 2].map(|axis| items[axis].next_multiple_of(local[axis]));
         let range = NdRange { dimensions: 3, offset: [0; 3], global, local: Some(local) };
         let mut launch = Launch::new(executable, range, local.map(|size| size as u32), &block);
         launch.buffers.push(Operand { buffer: buffer.clone(), argument: Some((0, 0)), written: true });

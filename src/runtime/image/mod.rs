@@ -19,6 +19,7 @@ use super::buffer::{Buffer, BufferProperties};
 use super::context::Context;
 use super::platform::Device;
 use super::region::Shape;
+use super::storage::Access;
 use crate::device::{Place, Side};
 use crate::error::Result;
 
@@ -49,17 +50,20 @@ impl Image {
         let (size, most) = (span(pitches, extent)?, context.max_allocation());
         ensure!(size as u64 <= most, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the image takes {size} bytes, of {most}");
 
-        let mut repacked = Vec::<u8>::new();
-        if host != 0 && pitches != declared && extent[1..] != [1, 1] {
-            ensure!(repacked.try_reserve_exact(size).is_ok(), CL_OUT_OF_HOST_MEMORY, "{size} bytes can't be had");
-            repacked.resize(size, 0);
-            let to = Place { side: Side::Host, address: repacked.as_mut_ptr() as usize, pitches };
-            // SAFETY: the caller vouches for the source, and the destination spans the box.
-            unsafe { Place { side: Side::Host, address: host, pitches: declared }.copy_to(to, extent) };
+        let repacks = flags & CL_MEM_COPY_HOST_PTR != 0 && host != 0 && pitches != declared;
+        if !repacks {
+            // SAFETY: the pitches are the application's, so its memory has `size` bytes.
+            let buffer = unsafe { Buffer::new(context, properties, flags, size, host) }?;
+            return Ok(Self::attach(buffer, geometry, pitches, declared));
         }
-        let host = if repacked.is_empty() { host } else { repacked.as_ptr() as usize };
-        // SAFETY: the memory has `size` bytes. It is the application's if it is lent, for then the pitches are equal.
-        let buffer = unsafe { Buffer::new(context, properties, flags, size, host) }?;
+        // SAFETY: there is no host memory.
+        let mut buffer = unsafe { Buffer::new(context, properties, flags & !CL_MEM_COPY_HOST_PTR, size, 0) }?;
+        Arc::get_mut(&mut buffer).expect("nothing else knows of it yet").flags = flags;
+        let slot = context.devices.iter().position(|device| device.max_allocation() >= size as u64).unwrap_or(0);
+        let from = Place { side: Side::Host, address: host, pitches: declared };
+        let to = Place { side: Side::Device, address: buffer.acquire(slot, 0..size, Access::Overwrite)?, pitches };
+        // SAFETY: the caller vouches for the source, and the storage spans the box.
+        unsafe { context.devices[slot].copy_box(from, to, extent) }?;
         Ok(Self::attach(buffer, geometry, pitches, declared))
     }
 

@@ -55,6 +55,18 @@ fn every_format_is_read_as_specified_and_written_back_unchanged() {
     });
 }
 
+/// Programs truncate such a value times 255, and would see one that is a bit too small.
+#[test]
+fn a_normalised_byte_is_its_correctly_rounded_quotient() {
+    each_device(|d| {
+        let shape = ImageShape::plane(super::BYTES, [64, 1]);
+        let (from, to) = (image_of(d, shape, &Vec::from_iter(0..=255_u8)), shape.create(&d.context, 0).unwrap());
+        let seen = d.zeroed::<f32>(256);
+        d.run(&d.build(COPY, ""), "copy_f", [64, 1], &[&from, &to, &seen]);
+        assert_eq!(d.read::<f32>(&seen), Vec::from_iter((0..=255_u8).map(|byte| f32::from(byte) / 255.0)));
+    });
+}
+
 #[test]
 fn writes_saturate_and_round_to_even() {
     let floats = |values: [f32; 4]| values.map(f32::to_bits);

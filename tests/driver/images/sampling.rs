@@ -96,8 +96,8 @@ fn check(
             };
             let wanted =
                 [0, 1, 2, 3].map(|i| combined.iter().map(|&(place, weight)| colour(place)[i] * weight).sum::<f64>());
-            // A GPU's weights have eight bits.
-            let tolerance = if d.is_gpu() && mode.filter == CL_FILTER_LINEAR { 0.01 } else { 2e-5 };
+            // A GPU's weights have eight bits, and two pixels differ by up to 2 on each axis.
+            let tolerance = if d.is_gpu() && mode.filter == CL_FILTER_LINEAR { axes as f64 * 0.006 } else { 2e-5 };
             let close = (0..4).all(|i| (f64::from(seen[i]) - wanted[i]).abs() <= tolerance);
             assert!(close, "{name} {format:x?} {mode:?} at {at:?}: {seen:?}, not {wanted:?}");
         }
@@ -116,7 +116,13 @@ fn every_sampler_reads_every_type_of_image_as_specified() {
 fn filters_and_borders_follow_the_format() {
     each_device(|d| {
         let program = d.build(SOURCE, "");
-        for format in [FLOATS, [CL_RA, CL_HALF_FLOAT], [CL_LUMINANCE, CL_SNORM_INT16], [CL_RGB, CL_UNORM_SHORT_565]] {
+        for format in [
+            FLOATS,
+            [CL_RA, CL_HALF_FLOAT],
+            [CL_LUMINANCE, CL_SNORM_INT16],
+            [CL_RG, CL_SNORM_INT8],
+            [CL_RGB, CL_UNORM_SHORT_565],
+        ] {
             check(d, &program, format, TYPES[2]);
             check(d, &program, format, TYPES[4]);
         }

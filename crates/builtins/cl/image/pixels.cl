@@ -21,6 +21,15 @@ INLINE float fraction(float x, float greatest) {
     return FMA(x, high, x * low);
 }
 
+#ifdef FERRULE_CUDA
+// The same for a byte of a word, in two instructions. Twice over, it becomes the low 16 bits of 2^23, and is then scaled
+// by the reciprocal of 65535, which is good to 32 bits. Every such quotient rounds upwards.
+INLINE float fraction_of_byte(uint word, uint byte) {
+    float biased = as_float(__nvvm_prmt(word, as_uint(0x1p23f), 0x7400 | 0x11 * byte));
+    return __nvvm_fma_rp_f(biased, 0x1.0001p-16f, -0x1.0001p7f);
+}
+#endif
+
 DEFERRED float __image_from_srgb(float x) { return x <= 0.04045f ? x / 12.92f : powr((x + 0.055f) / 1.055f, 2.4f); }
 DEFERRED float __image_to_srgb(float x) { return x < 0.0031308f ? x * 12.92f : 1.055f * powr(x, 1 / 2.4f) - 0.055f; }
 
@@ -39,6 +48,9 @@ DEFERRED uint __image_decode(Image image, uint channel, uint4 words) {
     case SNORM: return as_uint(fraction(MAX(signed_field, -(int)ones(bits - 1)), ones(bits - 1)));
     default:;
         float value = fraction((int)field, ones(bits));
+#ifdef FERRULE_CUDA
+        if (bits == 8) value = fraction_of_byte(words.x, first / 8);
+#endif
         return as_uint(is_srgb(image, channel) ? __image_from_srgb(value) : value);
     }
 }

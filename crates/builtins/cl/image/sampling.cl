@@ -30,10 +30,16 @@ INLINE uint4 colour_of(Image image, uint4 channels) {
 }
 
 #ifdef FERRULE_CUDA
-// A texture converts normalised integers for nothing. Other formats are read faster by loads, and a volume would need
-// its copy in tiles.
+// A texture converts normalised integers for nothing. Loads are faster where converting is cheap, and a volume would
+// need its copy in tiles.
 INLINE bool reads_by_texture(Image image, enum Shape shape) {
-    return has_textures(image) && number_of(image) != FLOAT && shape != VOLUME;
+    bool is_cheap = number_of(image) == FLOAT || number_of(image) == UNORM && bits_of(image, 0) == 8;
+    return has_textures(image) && !is_cheap && shape != VOLUME;
+}
+
+// A texture filters -128 as less than -1, which puts 8 bits outside the specification's precision.
+INLINE bool filters_by_texture(Image image) {
+    return has_textures(image) && (number_of(image) != SNORM || bits_of(image, 0) > 8);
 }
 
 INLINE uint4 through(Image image, enum Texture texture, enum Shape shape, float x, float y, float z) {
@@ -112,12 +118,12 @@ DEFERRED uint4 __image_sample(Image image, Sampler sampler, enum Shape shape, fl
     const Descriptor *d = descriptor(image);
     bool is_linear = sampler & CLK_FILTER_LINEAR && !is_integer(image);
 #ifdef FERRULE_CUDA
-    if (has_textures(image) && is_linear && repeats(sampler)) return through(image, LINEAR_REPEAT, shape, x, y, z);
-    if (has_textures(image) && !repeats(sampler)) {
+    if (is_linear ? filters_by_texture(image) : reads_by_texture(image, shape) && !repeats(sampler)) {
+        if (repeats(sampler)) return through(image, LINEAR_REPEAT, shape, x, y, z);
         float u = in_pixels(sampler, x, d->width), v = in_pixels(sampler, y, d->height);
+        if (!is_linear) return nearest_through(image, sampler, shape, u, v);
         float w = shape == VOLUME ? in_pixels(sampler, z, d->depth) : 0;
-        if (is_linear) return through(image, has_border(sampler) ? LINEAR_BORDER : LINEAR_EDGE, shape, u, v, w);
-        if (reads_by_texture(image, shape)) return nearest_through(image, sampler, shape, u, v);
+        return through(image, has_border(sampler) ? LINEAR_BORDER : LINEAR_EDGE, shape, u, v, w);
     }
 #endif
     int layer = is_layered(shape) ? index_of(RINT(z)) : 0;
