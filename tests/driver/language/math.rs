@@ -55,6 +55,7 @@ const ROUNDED: &[Case] = &[
     ("pown(x, n)", 16.0, |x, y| x.powf(whole(y).into())),
     ("rootn(x, 3)", 16.0, |x, _| x.cbrt()),
     ("rootn(x, -2)", 16.0, |x, _| 1.0 / (x + 0.0).sqrt()),
+    ("x / y", 2.5, |x, y| x / y),
     ("sqrt(x)", 3.0, |x, _| x.sqrt()),
     ("rsqrt(x)", 2.0, |x, _| 1.0 / x.sqrt()),
     ("cbrt(x)", 2.0, |x, _| x.cbrt()),

@@ -1,5 +1,7 @@
 //! Unrolls what loops are left, so that each thread has several loads in flight.
 
+use std::collections::HashMap;
+
 use crate::error::Result;
 use crate::ir::{Block, Value};
 use crate::llvm;
@@ -9,6 +11,9 @@ use crate::unit::Unit;
 /// With more instructions than this, LLVM would unroll a loop only twice.
 const SHORT: usize = 20;
 
+/// The longest loop that is unrolled for the sake of its constants.
+const MODERATE: usize = 80;
+
 pub fn run(unit: &mut Unit) -> Result<()> {
     if simplify::level(unit) < 2 {
         return Ok(());
@@ -17,6 +22,7 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         true => format!("loop-unroll<O3>,sroa,{COMBINE},{HOIST},simplifycfg,"),
         false => String::new(),
     };
+    unit.module().definitions().into_iter().for_each(share_long_constants);
     unit.module().definitions().into_iter().flat_map(Value::blocks).for_each(leave_long_loop);
     // The assembler unrolls further where that pays. Longer turns would leave short loops wholly to the remainder.
     let options = [(c"unroll-max-count", c"4"), (c"unroll-remainder", c"true")];
@@ -25,6 +31,35 @@ pub fn run(unit: &mut Unit) -> Result<()> {
             "function(infer-address-spaces,early-cse,{COMBINE},{loops}infer-alignment,div-rem-pairs)"
         ))
     })
+}
+
+/// Unrolls inner loops over polynomials in double precision. The assembler loads a constant of more than 32 bits anew
+/// in each turn, with two instructions, but only once for all the copies within a turn.
+fn share_long_constants(function: Value) {
+    let (order, context) = (function.blocks()[0].reverse_post_order(), function.context());
+    let places: HashMap<_, _> = order.iter().copied().zip(0..).collect();
+    // The first block that the latest loop can start at without holding another.
+    let mut first = 0;
+    for (latch, block) in order.iter().enumerate() {
+        let targets = block.successors().into_iter().map(|next| places[&next]);
+        let Some(header) = targets.filter(|&place| place <= latch).max() else { continue };
+        let is_inner = header >= std::mem::replace(&mut first, latch + 1);
+        if !is_inner || block.terminator().metadata("llvm.loop").is_some() {
+            continue;
+        }
+        let body: Vec<_> = order[header..=latch].iter().flat_map(|block| block.instructions()).collect();
+        let is_long =
+            |value: &Value| value.ty() == context.double() && value.as_f64().is_some_and(|x| x.to_bits() as u32 != 0);
+        // Nothing is kept across a call.
+        let calls = body.iter().any(|value| value.callee().is_some_and(|f| !f.is_declaration()));
+        if body.len() <= MODERATE
+            && !calls
+            && body.iter().flat_map(|value| value.operands()).filter(is_long).count() >= 6
+        {
+            let count = context.node(&[context.string("llvm.loop.unroll.count"), context.i32(4)]);
+            block.terminator().set_metadata("llvm.loop", Some(context.loop_node(&[count])));
+        }
+    }
 }
 
 /// Leaves a loop of one long block and of unknown length to the assembler, which does better than after LLVM.

@@ -74,10 +74,25 @@ fn approximate_division(division: Value) {
     let name = match division.metadata("fpmath") {
         _ if division.ty() != division.context().float() => return,
         _ if division.fast_math() & LLVMFastMathApproxFunc != 0 => "llvm.nvvm.div.approx.ftz.f",
-        Some(_) => "llvm.nvvm.div.full",
+        Some(_) if division.operand(1).is_constant() => "llvm.nvvm.div.full",
+        Some(_) => return division.replace(scaled_quotient(division)),
         None => return,
     };
     division.replace(Builder::before(division).intrinsic(name, &[], &division.operands()));
+}
+
+/// `div.full` in six instructions rather than ten, of which four depend only on the divisor.
+///
+/// Both operands are scaled by a power of two near 1 / sqrt(|divisor|). That keeps the reciprocal normal, and takes the
+/// dividend out of the normal numbers only if the quotient is.
+fn scaled_quotient(division: Value) -> Value {
+    let (builder, context) = (Builder::before(division), division.context());
+    let bits = builder.bitcast(division.operand(1), context.int(32));
+    let negated_exponent = builder.and(builder.not(bits), context.i32(0x7f00_0000));
+    let halved = builder.binary(Opcode::LLVMLShr, negated_exponent, context.i32(1));
+    let scale = builder.bitcast(builder.add(halved, context.i32(63 << 23)), context.float());
+    let [dividend, divisor] = [0, 1].map(|side| builder.binary(Opcode::LLVMFMul, division.operand(side), scale));
+    builder.binary(Opcode::LLVMFMul, dividend, builder.intrinsic("llvm.nvvm.rcp.approx.ftz.f", &[], &[divisor]))
 }
 
 /// Given a constant, LLVM and the assembler would compute an approximate operation exactly.

@@ -92,9 +92,20 @@ fn products_fuse_unless_the_program_forbids_it() {
 #[test]
 fn division_is_as_exact_as_the_options_ask() {
     let text = "kernel void k(global float2 *p) { p[0] = sqrt(p[1]) / p[2]; }";
-    check(text, "", &["div.full.f32"], &["div.rn", "sqrt.rn"]);
-    check(text, "-cl-fast-relaxed-math", &["div.approx"], &["div.full"]);
+    check(text, "", &["rcp.approx.ftz.f32"], &["div.rn", "sqrt.rn"]);
+    check(text, "-cl-fast-relaxed-math", &["div.approx"], &["rcp.approx"]);
     check(text, "-cl-fp32-correctly-rounded-divide-sqrt", &["div.rn.f32", "sqrt.rn.f32"], &["approx"]);
+}
+
+#[test]
+fn a_short_loop_over_a_polynomial_in_double_precision_is_unrolled() {
+    let products = |count| {
+        let text = format!(
+            "kernel void k(global double *p, int n) {{ double x = *p; for (int i = 0; i < {count}; i++) x = exp(x); *p = x; }}"
+        );
+        ptx(&text, "").matches("fma.rn.f64").count()
+    };
+    assert!(products("n") >= 4 * products("1"));
 }
 
 #[test]
