@@ -183,3 +183,27 @@ fn a_recursive_function_knows_its_work_item() {
         assert!(d.read::<u32>(&out).into_iter().eq((0..60).map(|i| tree(i % 5, i + i % 20))));
     });
 }
+
+#[test]
+fn a_kernel_that_inlining_would_make_a_billion_instructions_long_builds() {
+    const LEVELS: u32 = 26;
+    let mut source = "uint f0(uint x) { return x * 3 + 1; }\n".to_owned();
+    for level in 1..=LEVELS {
+        let below = level - 1;
+        source +=
+            &format!("uint f{level}(uint x) {{ return x & 1 ? f{below}(x / 2) + {level} : f{below}(x + 3) * 5; }}\n");
+    }
+    source += &format!("kernel void deep(global uint *out) {{ out[get_global_id(0)] = f{LEVELS}(get_global_id(0)); }}");
+    fn expected(level: u32, x: u32) -> u32 {
+        match level {
+            0 => x * 3 + 1,
+            _ if x % 2 == 1 => expected(level - 1, x / 2).wrapping_add(level),
+            _ => expected(level - 1, x + 3).wrapping_mul(5),
+        }
+    }
+    each_cpu(|d| {
+        let out = d.zeroed::<u32>(100);
+        d.run(&d.build(&source, ""), "deep", 100, &[&out]);
+        assert!(d.read::<u32>(&out).into_iter().eq((0..100).map(|x| expected(LEVELS, x))));
+    });
+}

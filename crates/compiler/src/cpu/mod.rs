@@ -9,6 +9,7 @@ mod division;
 mod emit;
 mod entry;
 mod idioms;
+pub mod keep_apart;
 mod plan;
 mod regions;
 mod variable;

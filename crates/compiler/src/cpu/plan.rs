@@ -20,6 +20,9 @@ use crate::unit::Unit;
 /// With more private memory than this for each work-item, a pack's would not stay in the cache.
 const MOST_PRIVATE: u64 = 16 << 10;
 
+/// A longer kernel would take many seconds to compile in lanes.
+const MOST_INSTRUCTIONS: usize = 20_000;
+
 const NARROW_TILE: u32 = 16;
 const MIDDLE_TILE: u32 = 64;
 
@@ -124,6 +127,7 @@ fn stays_scalar<'c>(unit: &Unit<'c>, graph: &Graph<'c>) -> bool {
     unit.code.printf.is_some()
         || unit.kernel.property(UNOPTIMISED).is_some()
         || array_bytes(unit.kernel) > MOST_PRIVATE
+        || graph.instructions().count() > MOST_INSTRUCTIONS
         || may_wait(graph)
         || unit.module().instructions().into_iter().any(|access| watches(access) && access.function() != unit.kernel)
 }

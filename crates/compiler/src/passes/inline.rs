@@ -1,12 +1,18 @@
 //! Inlines everything but recursion, and `noinline` functions that don't depend on the work-item.
 
+use ferrule_format::Family;
+
 use super::{lower_images, primitives};
+use crate::cpu::keep_apart;
 use crate::error::Result;
 use crate::ir::Place;
 use crate::unit::Unit;
 
 pub fn run(unit: &mut Unit) -> Result<()> {
     let module = unit.module();
+    if unit.target.family() == Family::Cpu {
+        keep_apart::run(unit.kernel);
+    }
     let special = module.functions().into_iter().filter(|function| {
         let name = function.name();
         function.is_declaration() && (name.starts_with(primitives::PREFIX) || name == "printf")

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use ferrule_format::CpuLevel;
 
 use super::lanes::scalar_types;
-use super::memory::{longest_run, moved_size};
+use super::memory::{can_mask, longest_run, moved_size};
 use super::strides::{Check, Strides};
 use super::{interleaved, uniformity};
 use crate::analysis::Graph;
@@ -161,8 +161,10 @@ impl<'c> Estimator<'_, 'c> {
     /// The elements from one lane's to the next's, if whole vectors can be moved.
     fn pitch(&self, access: Value<'c>) -> Option<u64> {
         let ty = moved_type(access);
-        let pitch = self.strides.stride(access.address()?)?.unsigned_abs() / self.module.size_of(ty.scalar()).max(1);
-        (pitch <= longest_run(self.level, ty.lanes().unwrap_or(1)).into()).then_some(pitch)
+        let (size, components) = (self.module.size_of(ty.scalar()).max(1), ty.lanes().unwrap_or(1));
+        let pitch = self.strides.stride(access.address()?)?.unsigned_abs() / size;
+        let longest = if can_mask(self.level, size) { longest_run(self.level, components) } else { components };
+        (pitch <= longest.into()).then_some(pitch)
     }
 
     fn is_scattered(&self, instruction: Value<'c>) -> bool {

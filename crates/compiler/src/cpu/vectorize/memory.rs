@@ -70,6 +70,11 @@ pub fn longest_run(level: CpuLevel, components: u32) -> u32 {
     components.next_power_of_two().max(if level == CpuLevel::V4 { 8 } else { 4 })
 }
 
+/// Whether there are masked loads and stores of elements of so many bytes.
+pub fn can_mask(level: CpuLevel, size: u64) -> bool {
+    level == CpuLevel::V4 || level == CpuLevel::V3 && size >= 4
+}
+
 /// The bytes that one gather or scatter moves for each lane, given the size and number of the components.
 pub fn moved_size(size: u64, components: u32) -> u64 {
     [8, 4].into_iter().find(|&unit| unit > size && (size * u64::from(components)).is_multiple_of(unit)).unwrap_or(size)
@@ -102,7 +107,7 @@ impl<'c> Widener<'_, 'c> {
             }
             _ => return Some(scattered(self)),
         };
-        let can_mask = self.level == CpuLevel::V4 || self.level == CpuLevel::V3 && size >= 4;
+        let can_mask = can_mask(self.level, size as u64);
         let masked = |this: &mut Self| match can_mask {
             true => this.either(proof, |this| this.in_run(access, run, Some(this.mask)), scattered),
             false => scattered(this),
