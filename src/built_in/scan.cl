@@ -8,6 +8,10 @@
 // The elements of each work-item.
 #define DEPTH 32
 #define TILE (GROUP * DEPTH)
+// How many sub-groups' worth of slots are read at once.
+#define WINDOWS 2
+// How many tiles ahead the data is fetched.
+#define AHEAD 128
 
 // The high word of a slot. Its low word is the sum.
 enum { EMPTY, OWN_SUM, RUNNING_SUM };
@@ -23,18 +27,37 @@ static inline ulong take_tile(global Scratch *scratch, local Shared *shared) {
   return shared->tile;
 }
 
-// The sum of the tiles before this one, for a whole sub-group. Each lane looks at one of them.
+static inline ulong slot_of(global Scratch *scratch, long tile) {
+  return tile < 0 ? upsample((uint)RUNNING_SUM, 0u) : read_slot(scratch, tile);
+}
+
+// The sum of the tiles before this one, for a whole sub-group. Each lane looks at one tile of each window.
 static inline uint look_back(global Scratch *scratch, long tile) {
   uint lane = get_sub_group_local_id(), sum = 0, running = 0;
-  for (long other = tile - 1 - lane; !running; other -= LANES) {
-    ulong slot;
-    do
-      slot = other < 0 ? upsample((uint)RUNNING_SUM, 0u) : read_slot(scratch, other);
-    while (sub_group_any(slot >> 32 == EMPTY));
-    running = sub_group_ballot(slot >> 32 == RUNNING_SUM).x;
-    sum += lane <= ctz(running) ? (uint)slot : 0;
+  for (long other = tile - 1 - lane; !running; other -= WINDOWS * LANES) {
+    ulong seen[WINDOWS];
+    UNROLLED (int window = 0; window < WINDOWS; window++) seen[window] = slot_of(scratch, other - window * LANES);
+    UNROLLED (int window = 0; window < WINDOWS; window++) {
+      if (running)
+        continue;
+      ulong slot = seen[window];
+      while (sub_group_any(slot >> 32 == EMPTY))
+        slot = slot_of(scratch, other - window * LANES);
+      running = sub_group_ballot(slot >> 32 == RUNNING_SUM).x;
+      sum += lane <= ctz(running) ? (uint)slot : 0;
+    }
   }
   return sub_group_reduce_add(sum);
+}
+
+// Starts to bring a later tile of an array into the GPU's cache. Memory would else be idle while groups look back.
+static inline void fetch_ahead(global const void *array, uint element_size, ulong tile, ulong count) {
+#ifdef __NV_CL_C_VERSION
+  const uint line = 128;
+  if (AHEAD && (tile + AHEAD + 1) * TILE <= count)
+    for (uint at = get_local_id(0) * line; at < TILE * element_size; at += GROUP * line)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"((global const char *)array + (tile + AHEAD) * TILE * element_size + at));
+#endif
 }
 
 // The sum of everything before a sub-group's part of a tile, given that part's own sum.
@@ -88,6 +111,7 @@ BUILT_IN ferrule_prefix_sum_int(global const uint *in, ulong count, global uint 
       UNROLLED (int row = 0; row < DEPTH / 4; row++)
         UNROLLED (uint part = 0, at = 4 * (row * LANES + lane); part < 4; part++, at++)
           rows[row][part] = at < size ? in[start + at] : 0;
+    fetch_ahead(in, sizeof *in, tile, count);
 
     sum = 0;
     UNROLLED (int row = 0; row < DEPTH / 4; row++) {
@@ -126,6 +150,8 @@ BUILT_IN ferrule_compact_int(global const uint *restrict in, global const uchar 
         values[row] = at < size ? in[start + at] : 0;
       }
     }
+    fetch_ahead(in, sizeof *in, tile, count);
+    fetch_ahead(keep, sizeof *keep, tile, count);
     uint to = sum_before(scratch, &shared, tile, sub_group_reduce_add(popcount(wanted)));
     UNROLLED (int row = 0; row < DEPTH; row++) {
       uint lanes = sub_group_ballot(wanted >> row & 1).x;

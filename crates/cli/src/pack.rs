@@ -64,9 +64,10 @@ fn inputs(module: Digest, architectures: &[Architecture]) -> Digest {
 pub fn make(sources: &[Source], options: &BuildOptions, architectures: &[Architecture], for_cpu: bool) -> Result<Pack> {
     let toolchain = Toolchain::new()?;
     let gpu = &toolchain.executable(sources, options, architectures[0].target())?;
-    let cpu = match for_cpu && !gpu.has_assembly {
-        true => Some(toolchain.executable(sources, options, ANY_CPU)?),
-        false => None,
+    let cpu = match for_cpu.then(|| toolchain.executable(sources, options, ANY_CPU)) {
+        // Sources with inline PTX may have nothing in its place.
+        Some(Err(_)) if gpu.has_assembly => None,
+        built => built.transpose()?,
     };
     let code = architectures.iter().map(|&architecture| Ok((architecture, toolchain.ptx(gpu, architecture)?)));
     let code = code.collect::<Result<Vec<_>>>()?;

@@ -106,6 +106,8 @@ fn bitcode_that_is_cut_or_is_for_another_machine_is_refused() {
 #[test]
 fn the_pack_of_built_in_kernels_is_up_to_date() {
     let words = "pack src/built_in/*.cl --arch sm_70,sm_80 -o src/built_in/kernels.pack";
-    let remedy = format!("echo 'run: ferrule {words} -- -cl-std=CL3.0'; false");
-    Desk::with(&[]).shell(&format!("cd '{ROOT}'; ferrule {words} --check -- -cl-std=CL3.0 || {{ {remedy}; }}"));
+    // With few registers, other groups can load while one looks back.
+    let options = "-- -cl-std=CL3.0 -cl-nv-maxrregcount=64";
+    let remedy = format!("echo 'run: ferrule {words} {options}'; false");
+    Desk::with(&[]).shell(&format!("cd '{ROOT}'; ferrule {words} --check {options} || {{ {remedy}; }}"));
 }
