@@ -60,7 +60,7 @@ settings! {
     batching: Batching = ("FERRULE_BATCHING", "auto"),
     /// Whether kernels that take a device's time get variants for the facts of their launches: `on` or `off`. `force` is for
     /// tests: every kernel on any device gets them from its first launch, each launch another.
-    variants: Variants = ("FERRULE_VARIANTS", "off"),
+    variants: Variants = ("FERRULE_VARIANTS", "on"),
     /// The highest x86-64 level that the CPU device uses: `2` for SSE4.2, `3` for AVX2, `4` for AVX-512.
     cpu_level: CpuLevel = ("FERRULE_CPU_LEVEL", "4"),
     /// The directory of the compile cache. Unset: `ferrule` under `$XDG_CACHE_HOME`, or else under `~/.cache`.

@@ -13,7 +13,7 @@ use self::generator::{MARGIN, Random};
 use crate::support::{Child, Rig, child, each_device};
 
 /// More than any kernel has, so that forcing goes through them all.
-const VARIANTS: usize = 9;
+const VARIANTS: usize = 11;
 
 #[derive(Clone, Copy, Debug)]
 struct Launch {

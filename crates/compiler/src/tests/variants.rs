@@ -71,6 +71,14 @@ fn a_group_within_a_warp_needs_no_barrier_of_the_block() {
 }
 
 #[test]
+fn a_kernel_that_is_written_in_terms_of_its_groups_can_keep_their_shape() {
+    let text =
+        "kernel void k(global int *p) { p[get_group_id(0) * 128 + get_local_id(1) * 8 + get_local_id(0)] += 1; }";
+    let ptx = chosen(&variants(text, "65536,16:8,16:"), "2x1x1 spread work-items to each of 8x16x1 threads");
+    assert_eq!(ptx.matches("st.global").count(), 2);
+}
+
+#[test]
 fn an_element_that_only_its_work_item_writes_is_not_read_again() {
     for (place, loads) in [("i", 1), ("i / 2", 2)] {
         let text = format!(

@@ -28,6 +28,7 @@ use self::survey::Survey;
 use crate::analysis::CANONICAL;
 use crate::error::{Result, rejected};
 use crate::llvm;
+use crate::passes::primitives::{GRID_GROUP, LOCAL_ID};
 use crate::passes::simplify::{self, COMBINE, HOIST};
 use crate::unit::Unit;
 
@@ -53,6 +54,7 @@ fn for_threads(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit
     let owns_locals = specialize::arguments(unit, facts)?;
     specialize::launch(unit, facts);
     let freedom = Freedom::of(unit, owns_locals);
+    let names_groups = [LOCAL_ID, GRID_GROUP].iter().any(|name| !unit.module().calls_of(name).is_empty());
     specialize::ids(unit, facts, freedom);
     simplify::run_with_budget(unit, c"1500")?;
     observe(unit);
@@ -67,7 +69,7 @@ fn for_threads(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit
             own_elements::run(unit.kernel, facts.local_size);
         }
         unit.run_llvm(&format!("function(mem2reg,{CANONICAL})"))?;
-        let survey = Survey::of(unit.kernel);
+        let survey = Survey::of(unit.kernel, names_groups);
         let plans = plan::candidates(&survey, variant, freedom);
         let plan = plans.get(variant.choice as usize).ok_or_else(|| rejected!("there are {} variants", plans.len()))?;
         (tile, block, choices) = (plan.tile(), [plan.block(), 1, 1], plans.len() as u32);

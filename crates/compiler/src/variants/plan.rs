@@ -9,7 +9,8 @@ use super::freedom::Freedom;
 use super::survey::{Access, Survey};
 
 const WARP: u32 = 32;
-const MAX_PLANS: usize = 7;
+/// With several lanes. There are up to three more with one.
+const MAX_COARSE: usize = 7;
 /// Of all lanes together. More would miss the instruction cache, and take long to assemble.
 const MAX_INSTRUCTIONS: u32 = 8000;
 /// Of all the groups that share a block.
@@ -91,7 +92,9 @@ pub fn candidates(survey: &Survey, variant: &Variant, freedom: Freedom) -> Vec<P
     };
     let mut distinct = Vec::<Plan>::new();
     for plan in plans {
-        if !distinct.contains(&plan) && (distinct.len() < MAX_PLANS - 1 || plan.lanes() == 1) {
+        if !distinct.contains(&plan)
+            && (plan.lanes() == 1 || distinct.iter().filter(|plan| plan.lanes() > 1).count() < MAX_COARSE)
+        {
             distinct.push(plan);
         }
     }
@@ -177,7 +180,29 @@ impl Planner<'_> {
         add(1, &[], false);
 
         let row = if others.clone().any(transposes) { 8 } else { WARP };
-        shapes.into_iter().map(|(items, spread)| self.fit(items, spread, major, row, least_threads)).collect()
+        let reshaped = shapes.into_iter().map(|(items, spread)| self.fit(items, spread, major, row, least_threads));
+        self.in_own_shape().into_iter().chain(reshaped).collect()
+    }
+
+    /// Where addresses are made of local and group ids, the application has tuned its groups to them. Its groups then
+    /// stay as they are, and a thread's lanes are in neighbouring ones.
+    fn in_own_shape(&self) -> Vec<Plan> {
+        let size: u32 = self.local.iter().product();
+        let is_tuned = size != self.local[0] && self.survey.names_groups;
+        let shapes = if is_tuned && size.is_multiple_of(WARP) { &[[1, 1, 1], [2, 1, 1], [1, 2, 1]][..] } else { &[] };
+        let fits = |items: &&[u32; 3]| {
+            items.iter().product::<u32>() <= self.most_lanes
+                && (0..3).all(|axis| items[axis] * self.local[axis] <= self.extents[axis])
+        };
+        let plan = |&items: &[u32; 3]| Plan {
+            items,
+            threads: self.local,
+            major: 0,
+            spread: items.map(|count| count > 1),
+            groups: 1,
+            deep: false,
+        };
+        shapes.iter().filter(fits).map(plan).collect()
     }
 
     /// Shrinks a thread's lanes to what the range and the code allow, and gives it a block with rows of `row` threads.
@@ -204,11 +229,6 @@ impl Planner<'_> {
         for axis in order(major).into_iter().cycle().skip(1).take(3) {
             let left = size / threads.iter().product::<u32>();
             threads[axis] = room[axis].min(threads[axis] * left);
-        }
-        let own: u32 = self.local.iter().product();
-        if lanes == 1 && major == 0 && row == WARP && own >= size && own.is_multiple_of(WARP) {
-            // The application's shape may well be tuned to its accesses.
-            threads = self.local;
         }
         Plan {
             items,

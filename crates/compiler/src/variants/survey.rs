@@ -20,6 +20,8 @@ pub struct Survey {
     pub accesses: Vec<Access>,
     pub instructions: u32,
     pub local_bytes: u64,
+    /// Whether it uses local or group ids, and not only global ones.
+    pub names_groups: bool,
     /// Why a thread can have only one lane.
     pub obstacle: Option<&'static str>,
 }
@@ -37,7 +39,7 @@ pub struct Access {
 }
 
 impl Survey {
-    pub fn of(kernel: Value) -> Self {
+    pub fn of(kernel: Value, names_groups: bool) -> Self {
         let (module, graph) = (kernel.module(), Graph::of(kernel));
         let dependence = Dependence::of(&graph);
         let is_global =
@@ -85,6 +87,7 @@ impl Survey {
             accesses: accesses.collect(),
             instructions: graph.instructions().count() as u32,
             local_bytes: lower_local_variables::place(lower_local_variables::all(module)).1,
+            names_groups,
             obstacle,
         }
     }
