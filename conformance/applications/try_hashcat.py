@@ -36,7 +36,8 @@ MODES = {
 
 @pytest.mark.parametrize("mode", MODES)
 def test_mode(mode: str, tmp_path: Path) -> None:
-    hashcat = ["hashcat", "--quiet", f"--hash-type={MODES[mode]}"]
+    # A build can take minutes, and must not outlive a run that is stopped.
+    hashcat = ["setpriv", "--pdeathsig=KILL", "hashcat", "--quiet", f"--hash-type={MODES[mode]}"]
     description = subprocess.check_output([*hashcat, "--hash-info", "--machine-readable"], text=True)
     example = json.loads(description)[str(MODES[mode])]
     (tmp_path / "words").write_text(f"wrong\n{example['example_pass']}\n")

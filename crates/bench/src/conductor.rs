@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 
 use crate::report::Measurement;
-use crate::rows::Row;
+use crate::rows::{Row, Set};
 use crate::side::Side;
 use crate::statistics::{Estimate, FEWEST_SAMPLES};
 use crate::worker::{Request, Sample};
@@ -25,6 +25,11 @@ pub struct Conductor {
 }
 
 impl Conductor {
+    pub fn prepare_ahead(&mut self, rows: &[Row]) -> Result<()> {
+        let rows = rows.iter().filter(|row| row.set == Set::Packaged).map(|row| row.name.clone()).collect();
+        self.ask_all::<()>(&Request::PrepareAhead { rows, reduced: self.reduced }).map(drop)
+    }
+
     /// Checks a row without timing it.
     pub fn check(&mut self, row: &Row) -> Result<()> {
         self.prepare(row)?;

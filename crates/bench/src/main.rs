@@ -97,6 +97,9 @@ fn run(options: &Options) -> Result<()> {
         means: Vec::new(),
     };
     writeln!(out, "{}", report.heading())?;
+    if options.prepare_ahead {
+        conductor.prepare_ahead(&rows)?;
+    }
     for (index, row) in rows.iter().enumerate() {
         // Half of a row's share is left for its check, and for the rows that cannot keep to theirs.
         let share = budget.saturating_sub(start.elapsed()) / (2 * (rows.len() - index) as u32);

@@ -47,6 +47,10 @@ pub struct Options {
     #[arg(long)]
     pub full: bool,
 
+    /// Start the programs of all packaged rows before timing any, which saves time on a machine with many cores
+    #[arg(long)]
+    pub prepare_ahead: bool,
+
     /// Check the subject's results, with no baseline and no timing
     #[arg(long)]
     pub check: bool,

@@ -1,5 +1,6 @@
 //! The process that drives one platform. A crash, a hang or a poisoned GPU context ends only this, and one row.
 
+use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
@@ -21,6 +22,8 @@ pub struct Open {
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
+    /// Does the work of `Prepare` for several rows now. Those that start a process then get ready side by side.
+    PrepareAhead { rows: Vec<String>, reduced: bool },
     /// Sets a row up and runs it once, so that nothing is left to do for the first time. The answer is its traffic.
     Prepare { row: String, reduced: bool },
     /// The answer is a `Sample`.
@@ -75,21 +78,38 @@ pub fn serve() -> Result<()> {
     };
     channel.send(&session.identity().map_err(|error| fault(error, false)))?;
 
-    let mut workload = None;
+    let mut workloads = Workloads::default();
     while let Some(request) = channel.receive()? {
-        let answer = answer(&session, &mut workload, request);
+        let answer = answer(&session, &mut workloads, request);
         channel.send(&answer.map_err(|error| fault(error, session.wake().is_ok())))?;
     }
     Ok(())
 }
 
-fn answer(session: &Session, current: &mut Option<Box<dyn Workload>>, request: Request) -> Result<serde_json::Value> {
+#[derive(Default)]
+struct Workloads {
+    current: Option<Box<dyn Workload>>,
+    ahead: HashMap<String, Box<dyn Workload>>,
+}
+
+fn answer(
+    session: &Session,
+    Workloads { current, ahead }: &mut Workloads,
+    request: Request,
+) -> Result<serde_json::Value> {
     const NONE: &str = "no row has been prepared";
     Ok(match request {
+        Request::PrepareAhead { rows: names, reduced } => {
+            // A row that fails here is tried again in its turn, and reported then.
+            let rows = rows::all(reduced).into_iter().filter(|row| names.contains(&row.name));
+            ahead.extend(rows.filter_map(|row| Some((row.name, (row.prepare)(session).ok()?))));
+            ahead.retain(|_, workload| workload.run(session, 1).is_ok());
+            ().into()
+        }
         Request::Prepare { row: name, reduced } => {
             *current = None;
             let row = rows::all(reduced).into_iter().find(|row| row.name == name).context("there is no such row")?;
-            let workload = current.insert((row.prepare)(session)?);
+            let workload = current.insert(ahead.remove(&name).map_or_else(|| (row.prepare)(session), Ok)?);
             workload.run(session, 1)?;
             workload.traffic().into()
         }

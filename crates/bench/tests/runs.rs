@@ -35,7 +35,7 @@ fn every_row_is_right_from_source_and_from_each_producer() {
 #[test]
 fn the_unseen_kernels_and_those_of_pyopencl_are_right() {
     for (arguments, count) in [(["unseen", "*"], 30), (["packaged", "pyopencl"], 9)] {
-        let (_, rows) = bench(&[&["--check", "--full", "--set"], &arguments[..]].concat());
+        let (_, rows) = bench(&[&["--check", "--full", "--prepare-ahead", "--set"], &arguments[..]].concat());
         assert_eq!(outcomes(&rows), vec!["checked"; count], "{rows:#?}");
     }
 }
