@@ -3,32 +3,53 @@
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{self, Condvar, Once, PoisonError};
+use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::error::Result;
 
 type Task = Box<dyn FnOnce() + Send>;
 
 /// The most threads that stay parked for later tasks.
 const MAX_IDLE: usize = 12;
 
+/// How long `fork` waits for the tasks to end.
+const FORK_PATIENCE: Duration = Duration::from_millis(250);
+
 struct Pool {
     tasks: VecDeque<Task>,
     idle: usize,
-    /// The process that the idle threads belong to: a forked child has none of them.
-    process: u32,
+    /// The tasks that wait or run.
+    unfinished: usize,
 }
 
-static POOL: Mutex<Pool> = Mutex::new(Pool { tasks: VecDeque::new(), idle: 0, process: 0 });
+/// Not `parking_lot`'s, which a forked child could not safely unlock: it may hand the lock to a thread that is gone.
+static POOL: sync::Mutex<Pool> = sync::Mutex::new(Pool { tasks: VecDeque::new(), idle: 0, unfinished: 0 });
 static WORK: Condvar = Condvar::new();
+static ALL_FINISHED: Condvar = Condvar::new();
+/// Whether this process was forked in the middle of a task, which will never end nor release its locks.
+static TORN: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static IN_POOL: Cell<bool> = const { Cell::new(false) };
+    /// Held by a thread that forks, so that no task starts meanwhile.
+    static FORKING: Cell<Option<sync::MutexGuard<'static, Pool>>> = const { Cell::new(None) };
+}
+
+fn lock_pool() -> sync::MutexGuard<'static, Pool> {
+    POOL.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Runs `task` at once on another thread. Tasks never wait for each other's threads, so they may block.
 pub fn spawn(task: impl FnOnce() + Send + 'static) {
-    let mut pool = POOL.lock();
-    let process = std::process::id();
-    if pool.process != process {
-        std::mem::forget(std::mem::replace(&mut *pool, Pool { tasks: VecDeque::new(), idle: 0, process }));
-    }
+    watch_forks();
+    let mut pool = lock_pool();
     pool.tasks.push_back(Box::new(task));
+    pool.unfinished += 1;
     if pool.tasks.len() <= pool.idle {
         drop(pool);
         WORK.notify_one();
@@ -40,10 +61,6 @@ pub fn spawn(task: impl FnOnce() + Send + 'static) {
     }
 }
 
-thread_local! {
-    static IN_POOL: Cell<bool> = const { Cell::new(false) };
-}
-
 /// Whether this thread is one of these, and not the application's.
 pub fn is_current() -> bool {
     IN_POOL.get()
@@ -52,19 +69,51 @@ pub fn is_current() -> bool {
 fn serve() {
     IN_POOL.set(true);
     block_signals();
-    let mut pool = POOL.lock();
+    let mut pool = lock_pool();
     loop {
         if let Some(task) = pool.tasks.pop_front() {
+            drop(pool);
             // The panic hook has said what went wrong, and the thread is still good.
-            let _ = MutexGuard::unlocked(&mut pool, || catch_unwind(AssertUnwindSafe(task)));
+            let _ = catch_unwind(AssertUnwindSafe(task));
+            pool = lock_pool();
+            pool.unfinished -= 1;
+            if pool.unfinished == 0 {
+                ALL_FINISHED.notify_all();
+            }
         } else if pool.idle < MAX_IDLE {
             pool.idle += 1;
-            WORK.wait(&mut pool);
+            pool = WORK.wait(pool).unwrap_or_else(PoisonError::into_inner);
             pool.idle -= 1;
         } else {
             return;
         }
     }
+}
+
+/// Has `fork` find the threads idle if it can, and the child know if it did not.
+fn watch_forks() {
+    extern "C" fn before() {
+        let waited = ALL_FINISHED.wait_timeout_while(lock_pool(), FORK_PATIENCE, |pool| pool.unfinished != 0);
+        FORKING.set(Some(waited.unwrap_or_else(PoisonError::into_inner).0));
+    }
+    extern "C" fn in_parent() {
+        FORKING.take();
+    }
+    extern "C" fn in_child() {
+        if let Some(mut pool) = FORKING.take() {
+            TORN.store(pool.unfinished != 0, Relaxed);
+            pool.idle = 0;
+        }
+    }
+    static WATCHING: Once = Once::new();
+    // SAFETY: the handlers stay loaded, because the library is never unloaded.
+    WATCHING.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) });
+}
+
+/// Fails in a process that lost a task to `fork`, where any call might wait for ever.
+pub fn check_intact() -> Result<()> {
+    ensure!(!TORN.load(Relaxed), CL_OUT_OF_RESOURCES, "this process was forked while Ferrule's threads were at work");
+    Ok(())
 }
 
 /// Leaves the process's signals to the application's threads, except those that the thread itself causes.

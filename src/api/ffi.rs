@@ -116,6 +116,7 @@ pub fn make<R: Default, F: FnOnce() -> Result<R>>(code: Out<cl_int>, body: F) ->
 
 /// Keeps a panic on this side of the boundary.
 fn guard<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
+    crate::background::check_intact()?;
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| Err(error!(CL_OUT_OF_HOST_MEMORY, "Ferrule has a bug")))
 }
 

@@ -15,6 +15,7 @@ mod images;
 mod language;
 mod ordering;
 mod printf;
+mod reliability;
 mod simulated;
 mod spirv;
 mod tools;
