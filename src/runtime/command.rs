@@ -12,7 +12,7 @@ use super::queue::Queue;
 use super::region::Region;
 use super::storage::Access;
 use super::timeline::Held;
-use crate::device::{Edge, Hints, Op, Side, Stream, Ticket, Timestamp};
+use crate::device::{Edge, Hints, Op, Place, Side, Stream, Ticket, Timestamp};
 use crate::error::Result;
 
 /// The longest pattern that a device fills with itself.
@@ -22,6 +22,8 @@ const DEVICE_PATTERN: usize = 4;
 #[derive(Clone)]
 pub enum Command {
     Marker,
+    /// A marker that keeps memory alive, for the earlier commands that may reach it by address.
+    Keep(Held),
     Copy {
         from: Region,
         to: Region,
@@ -101,12 +103,18 @@ impl Command {
     /// Whether submitting the command now would hold the thread for a compile, a transfer or the device.
     pub(super) fn would_block(&self, queue: &Queue) -> Result<bool> {
         Ok(match self {
-            Self::Marker | Self::Prefetch { .. } => false,
+            Self::Marker | Self::Keep(_) | Self::Prefetch { .. } => false,
             Self::Copy { from, to, extent } => match (from.resident(queue, *extent)?, to.resident(queue, *extent)?) {
+                (Some(from), Some(to)) if copies_by_kernel(queue, from, to, *extent) => {
+                    !driver_kernels::can_copy(queue, from, to, *extent)
+                }
                 (Some(from), Some(to)) => queue.timeline.stream()?.would_block(&Op::Copy { from, to, extent: *extent }),
                 _ => true,
             },
-            Self::Fill { to, size, .. } => to.resident(queue, [*size, 1, 1])?.is_none(),
+            Self::Fill { to, size, pattern } => {
+                to.resident(queue, [*size, 1, 1])?.is_none()
+                    || (pattern.len() > DEVICE_PATTERN && !driver_kernels::can_fill(queue))
+            }
             Self::Launch(launch) => launch.would_block(queue),
             Self::Migrate { .. } | Self::Host(_) => true,
             Self::Sequence(commands) => commands
@@ -136,12 +144,16 @@ impl Command {
         let queue = submission.queue;
         match self {
             Self::Marker => start(submission)?,
+            Self::Keep(held) => {
+                start(submission)?;
+                // SAFETY: a mark uses nothing.
+                return unsafe { submission.add(Op::Mark, [held]) };
+            }
             Self::Copy { from: source, to: destination, extent } => {
                 let from = source.acquire(queue, extent, Access::Read)?;
                 let to = destination.acquire(queue, extent, Access::Overwrite)?;
                 let held = [source, destination].into_iter().filter_map(Region::into_held);
-                let on_gpu = !queue.device().properties().unified_memory && [from.side, to.side] == [Side::Device; 2];
-                if on_gpu && extent[1] > 1 {
+                if copies_by_kernel(queue, from, to, extent) {
                     return driver_kernels::copy(queue, from, to, extent, held)?.submit(submission, start);
                 }
                 start(submission)?;
@@ -191,6 +203,11 @@ impl Command {
         }
         submission.mark()
     }
+}
+
+/// A GPU's copy engine is slow on short rows.
+fn copies_by_kernel(queue: &Queue, from: Place, to: Place, extent: [usize; 3]) -> bool {
+    extent[1] > 1 && [from.side, to.side] == [Side::Device; 2] && !queue.device().properties().unified_memory
 }
 
 /// The right to add operations to a queue's stream.

@@ -62,6 +62,10 @@ impl<T> Default for Retried<T> {
 }
 
 impl<T> Retried<T> {
+    pub fn get(&self) -> Option<&T> {
+        self.value.get()
+    }
+
     pub fn get_or_make<E>(&self, make: impl FnOnce() -> Result<T, E>) -> Result<&T, E> {
         if let Some(value) = self.value.get() {
             return Ok(value);

@@ -118,6 +118,11 @@ impl Context {
         self.queues.add(queue);
     }
 
+    /// It may count queues that have gone.
+    pub(super) fn has_several_queues(&self) -> bool {
+        self.queues.0.lock().len() > 1
+    }
+
     pub(super) fn queues(&self) -> Vec<Arc<Queue>> {
         self.queues.live()
     }

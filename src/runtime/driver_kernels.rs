@@ -31,8 +31,7 @@ pub fn fill(queue: &Queue, address: usize, size: usize, pattern: &[u8], held: Op
     launch(queue, "fill", words, &[bytes_of(&address), bytes_of(&words), &pattern], held)
 }
 
-/// Copies a box within the device, in the widest elements that its alignment allows. A GPU's copy engine is slow on
-/// short rows.
+/// Copies a box within the device, in the widest elements that its alignment allows.
 pub fn copy(
     queue: &Queue,
     from: Place,
@@ -40,17 +39,38 @@ pub fn copy(
     extent: [usize; 3],
     held: impl IntoIterator<Item = Held>,
 ) -> Result<Launch> {
-    let pitches = [from.pitches[0], from.pitches[1], to.pitches[0], to.pitches[1]];
-    let bits = pitches.iter().fold(from.address | to.address | extent[0], |bits, pitch| bits | pitch);
-    let (name, element) = match bits.trailing_zeros() {
+    let (pitches, (name, element)) = ([from.pitches, to.pitches].concat(), copier(from, to, extent));
+    let width = extent[0] / element;
+    let count = width * extent[1] * extent[2];
+    let shape =
+        Vec::from_iter([width, extent[1], count].into_iter().chain(pitches.iter().map(|pitch| pitch / element)));
+    launch(queue, name, count, &[bytes_of(&from.address), bytes_of(&to.address), bytemuck::cast_slice(&shape)], held)
+}
+
+/// The kernel for a copy, and the size of its elements.
+fn copier(from: Place, to: Place, extent: [usize; 3]) -> (&'static str, usize) {
+    let bits =
+        from.pitches.iter().chain(&to.pitches).fold(from.address | to.address | extent[0], |bits, pitch| bits | pitch);
+    match bits.trailing_zeros() {
         0..2 => ("copy_uchar", 1),
         2..4 => ("copy_uint", 4),
         _ => ("copy_uint4", 16),
-    };
-    let width = extent[0] / element;
-    let count = width * extent[1] * extent[2];
-    let shape = [[width, extent[1], count].as_slice(), &pitches.map(|pitch| pitch / element)].concat();
-    launch(queue, name, count, &[bytes_of(&from.address), bytes_of(&to.address), bytemuck::cast_slice(&shape)], held)
+    }
+}
+
+/// Whether [`fill`] would wait for no compile.
+pub fn can_fill(queue: &Queue) -> bool {
+    is_ready(queue, "fill")
+}
+
+/// Whether [`copy`] would wait for no compile.
+pub fn can_copy(queue: &Queue, from: Place, to: Place, extent: [usize; 3]) -> bool {
+    is_ready(queue, copier(from, to, extent).0)
+}
+
+fn is_ready(queue: &Queue, name: &str) -> bool {
+    let kernel = queue.device().driver_kernels.0.get().and_then(|compiled| compiled.kernel(name));
+    kernel.is_some_and(|kernel| kernel.ready_code().is_some())
 }
 
 fn launch(

@@ -94,7 +94,10 @@ impl Buffer {
         drop(mappings);
         let extent = mapping.extent;
         let region = Region::memory(queue, self, mapping.shape, extent)?;
-        let command = if mapping.writes { Command::transfer(mapping.host(), region, extent) } else { Command::Marker };
+        let command = match mapping.writes {
+            true => Command::transfer(mapping.host(), region, extent),
+            false => Command::Keep(mapping.staging.unwrap_or_else(|| self.clone())),
+        };
         queue.enqueue(command, request)
     }
 

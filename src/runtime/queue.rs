@@ -28,7 +28,6 @@ pub const QUEUE_PROPERTIES: cl_command_queue_properties =
 #[repr(C)]
 pub struct Queue {
     header: Header,
-    /// Dropped before the context, whose memory its work may be using.
     pub(super) timeline: Arc<Timeline>,
     pub context: Arc<Context>,
     /// The device's place in the context.
@@ -164,7 +163,9 @@ impl Queue {
         let first = order.backlog.iter().all(|earlier| !fence.follows_earlier && !earlier.fence.precedes_later);
         if first && !order.busy && can_go && self.readiness(after).unwrap_or(false) {
             let before = captured.then(|| self.timeline.last());
-            let hints = Hints { watched: wants_event || (blocking && !captured), blocking, more: false };
+            // Only another queue would wait for a captured write.
+            let awaited = blocking && (!captured || self.context.has_several_queues());
+            let hints = Hints { watched: wants_event || awaited, blocking, more: false };
             let submit = || self.submit(command, event.as_ref(), hints);
             let sent = if blocking { Self::while_busy(&mut order, submit) } else { submit() };
             if blocking {
@@ -327,6 +328,15 @@ impl Queue {
             }
         }
         None
+    }
+}
+
+impl Drop for Queue {
+    /// The context must outlive the work, which may be using its memory. That never waits for the host, so this ends.
+    fn drop(&mut self) {
+        if let Err(error) = self.timeline.settle() {
+            log::warn!("a released queue's work failed: {error}");
+        }
     }
 }
 

@@ -12,8 +12,8 @@ use super::command::Command;
 use super::context::Context;
 use super::mapping::map_access;
 use super::platform::Device;
-use super::timeline::Held;
-use crate::device::{Allocation, MemoryKind, Side, Ticket};
+use super::queue::Request;
+use crate::device::{Allocation, MemoryKind, Side};
 use crate::error::Result;
 
 /// A context's allocations, by address.
@@ -95,13 +95,9 @@ impl Context {
         let block =
             block.ok_or_else(|| error!(CL_INVALID_VALUE, "no allocation of the context starts at {address:#x}"))?;
         for queue in self.queues() {
-            if wait {
-                queue.finish()?;
-            } else {
-                // Kernels in flight may reach the block through any pointer, so it is not reused before they end.
-                queue.timeline.hold(Ticket::default(), [block.clone() as Held]);
-                queue.timeline.retire();
-            }
+            // Earlier commands may reach the block through any pointer, so it is not reused before they end.
+            let request = Request { command_type: CL_COMMAND_MARKER, after: &[], blocking: wait, wants_event: false };
+            queue.enqueue(Command::Keep(block.clone()), request)?;
         }
         Ok(())
     }

@@ -78,7 +78,9 @@ impl Timeline {
 
     /// Lets go of what complete operations held. That can run destructor callbacks, so the caller must hold no lock.
     pub fn retire(&self) {
-        self.release(self.stream.get().map_or(Ticket(u64::MAX), |stream| stream.completed()));
+        if let Some(stream) = self.stream.get() {
+            self.release(stream.completed());
+        }
     }
 
     fn release(&self, through: Ticket) {
@@ -120,15 +122,6 @@ impl Timeline {
                 _ => return,
             }
             flight.awaited.push(ticket);
-        }
-    }
-}
-
-impl Drop for Timeline {
-    /// Submitted work never waits for the host, so this wait ends.
-    fn drop(&mut self) {
-        if let Err(error) = self.settle() {
-            log::warn!("a released queue's work failed: {error}");
         }
     }
 }

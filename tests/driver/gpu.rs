@@ -1,9 +1,10 @@
 //! What only a GPU's batches, early returns and faults can get wrong. The tests that hold for any device run on all.
 
+use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-use ferrule_client::{Buffer, Queue, sys};
+use ferrule_client::{Buffer, Event, Queue, sys};
 
 use crate::support::{child, each_device};
 
@@ -102,6 +103,81 @@ fn running_out_of_the_gpus_memory_is_an_error_that_a_release_mends() {
             d.queue.fill(&first, 1_u32, 0, most / 400 * 4).unwrap();
             drop(first);
             Buffer::new(&d.context, 0, most / 100 * 55).unwrap();
+        });
+    };
+    child(body).run();
+}
+
+#[test]
+fn a_mapping_lasts_until_the_commands_before_its_unmap_have_run() {
+    each_device(|d| {
+        let (source, other_source, copy) = (d.buffer(&[1_u32; 256]), d.buffer(&[3_u32; 256]), d.zeroed::<u32>(256));
+        let (other_queue, gate) = (Queue::new(&d.context, d.device, 0).unwrap(), Event::user(&d.context).unwrap());
+        let map = |queue: &Queue, buffer: &Buffer| {
+            // SAFETY: the range is the whole buffer, and the rest is null.
+            unsafe {
+                sys::clEnqueueMapBuffer(
+                    queue.raw(),
+                    buffer.raw(),
+                    1,
+                    sys::CL_MAP_READ,
+                    0,
+                    1024,
+                    0,
+                    null(),
+                    null_mut(),
+                    null_mut(),
+                )
+            }
+        };
+        let (queue, mapped) = (d.queue.raw(), map(&d.queue, &source));
+        // SAFETY: the mapping has the size, and its unmap follows the write in an in-order queue.
+        unsafe {
+            assert_eq!(sys::clEnqueueWriteBuffer(queue, copy.raw(), 0, 0, 1024, mapped, 1, &gate.raw(), null_mut()), 0);
+            assert_eq!(sys::clEnqueueUnmapMemObject(queue, source.raw(), mapped, 0, null(), null_mut()), 0);
+        }
+        assert!(!map(&other_queue, &other_source).is_null());
+        gate.set_status(sys::CL_COMPLETE).unwrap();
+        assert_eq!(d.read::<u32>(&copy), [1; 256]);
+    });
+}
+
+#[test]
+fn freed_shared_memory_is_not_reused_before_a_waiting_launch_has_run() {
+    each_device(|d| {
+        let (kernel, gate) = (d.build(COUNT, "").kernel("count").unwrap(), Event::user(&d.context).unwrap());
+        // SAFETY: the pointers are the context's, and the host follows neither.
+        unsafe {
+            let first = sys::clSVMAlloc(d.context.raw(), 0, 12345, 0);
+            assert_eq!(sys::clSetKernelArgSVMPointer(kernel.raw(), 0, first), 0);
+            d.queue.launch_event(&kernel, 1, std::slice::from_ref(&gate)).unwrap();
+            sys::clSVMFree(d.context.raw(), first);
+            assert_ne!(sys::clSVMAlloc(d.context.raw(), 0, 12345, 0), first);
+        }
+        gate.set_status(sys::CL_COMPLETE).unwrap();
+        d.queue.finish().unwrap();
+    });
+}
+
+#[test]
+fn a_forked_child_can_release_what_it_inherited() {
+    let body = || {
+        each_device(|d| {
+            let (queue, buffer) = (Queue::new(&d.context, d.device, 0).unwrap(), d.zeroed::<u32>(1));
+            queue.fill(&buffer, 7_u32, 0, 4).unwrap();
+            queue.finish().unwrap();
+            let mut status = -1;
+            // SAFETY: the child only releases objects, and leaves without running the parent's exit handlers.
+            unsafe {
+                match libc::fork() {
+                    0 => {
+                        drop((queue, buffer));
+                        libc::_exit(0)
+                    }
+                    forked => libc::waitpid(forked, &mut status, 0),
+                };
+            }
+            assert_eq!((status, d.read::<u32>(&buffer)), (0, vec![7]));
         });
     };
     child(body).run();

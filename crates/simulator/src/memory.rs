@@ -71,6 +71,12 @@ pub extern "C" fn cuMemGetInfo_v2(free: &mut usize, total: &mut usize) -> Status
     in_context(|| (*free, *total) = (free_bytes(), CAPACITY))
 }
 
+#[unsafe(no_mangle)]
+pub extern "C" fn cuPointerGetAttribute(_out: usize, _attribute: i32, address: usize) -> Status {
+    const INVALID_VALUE: Status = 1;
+    if is_reachable(address, 1) { SUCCESS } else { INVALID_VALUE }
+}
+
 /// As in the real driver, a source in ordinary memory is read at once, and any other when the copy's turn comes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuMemcpyAsync(to: usize, from: usize, size: usize, stream: &Stream) -> Status {

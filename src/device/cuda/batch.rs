@@ -39,7 +39,7 @@ impl Call<'_> {
         let Grid { groups: [x, y, z], local_size: [width, height, depth] } = self.grid;
         let (function, shared, block) = (self.handle(), self.local_size, &self.block.as_ptr());
         // SAFETY: the kernel's one parameter is the block, which the driver copies. The caller vouches for the rest.
-        unsafe {
+        channel.session.with_room(|| unsafe {
             cu!(cuLaunchKernel(
                 function,
                 x,
@@ -53,7 +53,7 @@ impl Call<'_> {
                 block,
                 std::ptr::null()
             ))
-        }
+        })
     }
 
     fn as_node<R>(&self, with: impl FnOnce(&KernelNode) -> R) -> R {
@@ -144,7 +144,9 @@ impl Batch {
             });
             match graph {
                 // SAFETY: as the caller promises.
-                Some(graph) => unsafe { cu!(cuGraphLaunch(graph.executable, channel.stream)) },
+                Some(graph) => {
+                    channel.session.with_room(|| unsafe { cu!(cuGraphLaunch(graph.executable, channel.stream)) })
+                }
                 None => singly(calls),
             }
         });

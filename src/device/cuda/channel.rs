@@ -42,7 +42,7 @@ pub struct Channel {
     marking: Mutex<()>,
 }
 
-/// The use of a channel, which must be idle or failed when this goes.
+/// The use of a channel, whose next user will wait for whatever is left on it.
 pub struct Lease(&'static Channel);
 
 impl Deref for Lease {
@@ -94,7 +94,11 @@ impl Channel {
     }
 
     pub fn completed(&self) -> Ticket {
-        Ticket(self.word.load(Acquire))
+        if lifetime::is_in_doubt() && self.check().is_err() {
+            Ticket::default()
+        } else {
+            Ticket(self.word.load(Acquire))
+        }
     }
 
     /// Has the GPU report when everything issued so far is complete, and returns that ticket.
@@ -118,6 +122,14 @@ impl Channel {
         }?;
         self.count(1);
         Ok(())
+    }
+
+    /// Waits, with no mark, until the stream is idle or has failed.
+    pub fn drain(&self, _: &Current) {
+        // SAFETY: the context is current.
+        while let Err(Failed { status: Status::NOT_READY, .. }) = unsafe { cu!(cuStreamQuery(self.stream)) } {
+            std::thread::sleep(CHECK);
+        }
     }
 
     /// Fails if the GPU has faulted.

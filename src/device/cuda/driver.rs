@@ -127,6 +127,7 @@ functions! {
     fn cuMemHostAlloc(*mut usize, usize, c_uint);
     fn cuMemFree_v2(usize);
     fn cuMemFreeHost(usize);
+    fn cuPointerGetAttribute(*mut c_uint, c_int, usize);
     fn cuMemcpyAsync(usize, usize, usize, CuStream);
     fn cuMemcpy3DAsync_v2(*const Copy3d, CuStream);
     fn cuMemsetD8Async(usize, u8, usize, CuStream);

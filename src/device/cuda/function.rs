@@ -66,7 +66,7 @@ impl Loaded {
         let limits = FunctionLimits { max_group_size: 0, max_launch_local: 0, private_size: 0 };
         // SAFETY: the context is current, and the image is one that the driver's linker made, or PTX with its NUL.
         unsafe {
-            let module = cu!(cuModuleLoadData(out, code.image.as_ptr()))?;
+            let module = session.with_room(|| cu!(cuModuleLoadData(out, code.image.as_ptr())))?;
             let mut loaded = Self { session, module, handle: CuFunction::default(), limits };
             let function = cu!(cuModuleGetFunction(out, module, symbol.as_ptr()))?;
             let get = |attribute: Attribute| -> Result<u32, Failed> {

@@ -3,8 +3,8 @@
 //! As it exits, the driver frees its state with no regard for calls in progress. The application answers for its own
 //! threads, and ours are stopped here.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use crate::background;
@@ -39,6 +39,11 @@ pub fn check() -> Result<()> {
     ensure!(!FORKED.load(Relaxed), CL_OUT_OF_RESOURCES, "a forked child can't use the GPU that its parent started");
     ensure!(!(EXITING.load(SeqCst) && background::is_current()), CL_OUT_OF_RESOURCES, "the process is exiting");
     Ok(())
+}
+
+/// Whether the driver's memory may be gone: a forked child does not inherit it, and exit frees it.
+pub fn is_in_doubt() -> bool {
+    FORKED.load(Relaxed) || EXITING.load(Relaxed)
 }
 
 /// Keeps the driver from being torn down under a background thread.

@@ -28,6 +28,13 @@ pub fn is_pinned(address: usize, size: usize) -> bool {
     PINNED.read().range(..=address).next_back().is_some_and(|(start, length)| address + size <= start + length)
 }
 
+/// Whether the driver takes the address for ordinary memory, which neither Ferrule nor any other user of CUDA has pinned.
+pub fn is_ordinary(address: usize, _: &Current) -> bool {
+    const MEMORY_TYPE: std::ffi::c_int = 2;
+    // SAFETY: the driver only looks the address up.
+    unsafe { cu!(cuPointerGetAttribute(&mut 0, MEMORY_TYPE, address)) }.is_err()
+}
+
 /// One pool for each [`MemoryKind`].
 pub struct Pools([Mutex<Pool>; 3]);
 
@@ -103,10 +110,7 @@ pub fn allocate(session: &'static Session, kind: MemoryKind, asked: usize) -> Re
     }
     drop(locked);
     let current = session.enter()?;
-    let fresh = obtain(session, kind, size, &current).or_else(|_| {
-        session.trim();
-        obtain(session, kind, size, &current)
-    });
+    let fresh = session.with_room(|| obtain(session, kind, size, &current));
     let address = fresh.map_err(|failed| match failed.status {
         Status::OUT_OF_MEMORY if kind == MemoryKind::Host => {
             error!(CL_OUT_OF_HOST_MEMORY, "{asked} bytes can't be pinned")

@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_uint};
 use std::marker::PhantomData;
 
 use super::channel::{Channel, Channels};
-use super::driver::CuContext;
+use super::driver::{CuContext, Failed, Status};
 use super::function::Unloader;
 use super::memory::{Pools, Words};
 use super::timer::Timer;
@@ -80,6 +80,17 @@ impl Session {
             }
         }
         Ok(current)
+    }
+
+    /// Makes a call that needs memory, and again with the pools empty if there was too little.
+    pub fn with_room<T>(&self, call: impl Fn() -> Result<T, Failed>) -> Result<T, Failed> {
+        call().or_else(|failed| match failed.status {
+            Status::OUT_OF_MEMORY => {
+                self.trim();
+                call()
+            }
+            _ => Err(failed),
+        })
     }
 
     /// Gives back what is pooled. That waits for every running kernel.

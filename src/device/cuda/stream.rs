@@ -38,6 +38,8 @@ struct Shared {
 struct State {
     batch: Batch,
     pace: Pace,
+    /// Whether someone may wait for a launch in the batch, which is then marked as it goes.
+    watched: bool,
     /// Whether a background thread is watching for a batch that stops growing.
     minded: bool,
     /// Launches that had their tickets were refused by the driver, so no later result can be trusted.
@@ -81,6 +83,7 @@ impl CudaStream {
         let state = State {
             batch: Batch::default(),
             pace: Pace::new(),
+            watched: false,
             minded: false,
             broken: None,
             spill: None,
@@ -99,6 +102,7 @@ impl CudaStream {
         state.pace.launch(channel, call.grid);
         // A timed launch waits for its second timestamp, so that the three go as one.
         if (state.pace.batching || state.last_stamp.is_some() || hints.more) && !spilled {
+            state.watched |= hints.watched;
             return self.defer(state, call);
         }
         let current = channel.session.enter()?;
@@ -194,8 +198,14 @@ impl State {
             && let Err(failed) = unsafe { self.batch.issue(channel, current) }
         {
             self.broken.get_or_insert(failed.into());
+            // The runtime takes an error to mean that nothing is running.
+            channel.drain(current);
         }
-        self.broken.clone().map_or(Ok(()), Err)
+        self.broken.clone().map_or(Ok(()), Err)?;
+        if std::mem::take(&mut self.watched) {
+            channel.mark(current)?;
+        }
+        Ok(())
     }
 }
 
@@ -286,7 +296,9 @@ impl Stream for CudaStream {
     }
 
     fn captures(&self, op: &Op<'_>) -> bool {
-        matches!(*op, Op::Copy { from, to, extent } if matches!(route(from, to, extent), Route::Taken { .. }))
+        let Op::Copy { from, to, extent } = *op else { return false };
+        matches!(route(from, to, extent), Route::Taken { .. })
+            && self.0.channel.session.enter().is_ok_and(|current| memory::is_ordinary(from.address, &current))
     }
 
     fn timestamp(&self, edge: Edge) -> Result<(Ticket, Arc<dyn Timestamp>)> {
@@ -299,12 +311,10 @@ impl Stream for CudaStream {
         }
         let offset = match state.clock_offset {
             Some(offset) if edge == Edge::End || channel.completed() < state.last(channel) => offset,
-            _ => {
-                state.flush(channel, &channel.session.enter()?)?;
-                *state.clock_offset.insert(timer::offset(channel)?)
-            }
+            _ => *state.clock_offset.insert(timer::offset(channel.session)?),
         };
         let stamp = Arc::new(Stamp::new(channel.session, offset)?);
+        state.watched |= edge == Edge::End;
         let ticket = stamp.call(channel.session, |call| self.defer(state, call))?;
         if edge == Edge::End && !state.pace.batching {
             state.send(channel)?;

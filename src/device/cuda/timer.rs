@@ -61,19 +61,18 @@ impl Timestamp for Stamp {
     }
 }
 
-/// The host's clock less the GPU's. It may launch on the channel, which should be idle.
-pub fn offset(channel: &'static Channel) -> Result<u64> {
-    let session = channel.session;
+/// The host's clock less the GPU's.
+pub fn offset(session: &'static Session) -> Result<u64> {
     let mut known = session.timer.offset.lock();
     if let Some((offset, _)) = known.filter(|(_, checked)| clock::now() - checked < OFFSET_LIFE) {
         return Ok(offset);
     }
-    let current = session.enter()?;
+    let (current, channel) = (session.enter()?, Channel::take(session)?);
     let mut least: Option<i64> = None;
     for _ in 0..3 {
         let stamp = Stamp::new(session, 0)?;
         // SAFETY: the stamp outlives its launch, or is never given back.
-        stamp.call(session, |call| Ok(unsafe { call.launch(channel, &current) }?))?;
+        stamp.call(session, |call| Ok(unsafe { call.launch(&channel, &current) }?))?;
         channel.count(1);
         let ticket = channel.mark(&current)?;
         if !channel.wait_for(ticket, if known.is_some() { PATIENCE } else { Duration::MAX })? {
