@@ -22,7 +22,7 @@ INLINE float fraction(float x, float greatest) {
 }
 
 #ifdef FERRULE_CUDA
-// The same for a byte of a word, in two instructions. Twice over, it becomes the low 16 bits of 2^23, and is then scaled
+// The same for a byte of a word, in two instructions. Twice over, it becomes the low 16 bits of 2^23, and is scaled
 // by the reciprocal of 65535, which is good to 32 bits. Every such quotient rounds upwards.
 INLINE float fraction_of_byte(uint word, uint byte) {
     float biased = as_float(__nvvm_prmt(word, as_uint(0x1p23f), 0x7400 | 0x11 * byte));
