@@ -207,3 +207,24 @@ fn a_kernel_that_inlining_would_make_a_billion_instructions_long_builds() {
         assert!(d.read::<u32>(&out).into_iter().eq((0..100).map(|x| expected(LEVELS, x))));
     });
 }
+
+#[test]
+fn one_index_into_two_views_of_a_buffer_reads_two_places() {
+    let source = format!(
+        "{LANES} kernel void views(global uint *out, global const uint *in) {{
+            uint i = in[get_global_id(0)] % 32;
+            uint2 pair = ((global const uint2 *)in)[i];
+            out[get_global_id(0)] = pair.x * pair.y + in[i] + in[(i * i) % 64];
+        }}"
+    );
+    let input: Vec<u32> = (0..64).map(|i| i * 7 + 3).collect();
+    let expected = input
+        .iter()
+        .map(|&word| word as usize % 32)
+        .map(|i| input[2 * i] * input[2 * i + 1] + input[i] + input[i * i % 64]);
+    each_level(|d| {
+        let out = d.zeroed::<u32>(64);
+        d.run(&d.build(&source, ""), "views", 64, &[&out, &d.buffer(&input)]);
+        assert!(d.read::<u32>(&out).into_iter().eq(expected.clone()));
+    });
+}

@@ -10,6 +10,7 @@ mod scope_atomics;
 pub mod versions;
 mod widen_copies;
 
+use crate::passes::separate_views;
 use crate::unit::Pass;
 
 /// From one work-item's code to a CUDA kernel.
@@ -21,6 +22,7 @@ pub const PASSES: &[Pass] = &[
     optimize::run,
     hide_constants::run,
     scope_atomics::run,
+    separate_views::run,
     emit::name,
     emit::run,
 ];

@@ -18,5 +18,6 @@ pub mod narrow_ids;
 pub mod pointers;
 pub mod primitives;
 pub mod reproducible;
+pub mod separate_views;
 pub mod settle_floats;
 pub mod simplify;

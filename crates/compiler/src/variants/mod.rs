@@ -29,6 +29,7 @@ use crate::analysis::CANONICAL;
 use crate::error::{Result, rejected};
 use crate::llvm;
 use crate::passes::primitives::{GRID_GROUP, LOCAL_ID};
+use crate::passes::separate_views;
 use crate::passes::simplify::{self, COMBINE, HOIST};
 use crate::unit::Unit;
 
@@ -118,5 +119,7 @@ fn merge(unit: &Unit) -> Result<()> {
         "function(sroa,early-cse,{COMBINE},correlated-propagation,simplifycfg,early-cse<memssa>,{COMBINE},{HOIST},loop(indvars),dse,adce,simplifycfg)"
     ))?;
     merge_accesses::run(unit.kernel);
-    unit.run_llvm("function(early-cse<memssa>,load-store-vectorizer,adce)")
+    unit.run_llvm("function(early-cse<memssa>)")?;
+    separate_views::separate(unit.kernel);
+    unit.run_llvm("function(load-store-vectorizer,adce)")
 }

@@ -5,6 +5,7 @@ use super::advice::moved_type;
 use crate::analysis::Graph;
 use crate::error::Result;
 use crate::ir::{Opcode, Value};
+use crate::passes::separate_views;
 use crate::passes::simplify::COMBINE;
 use crate::unit::Unit;
 
@@ -27,13 +28,13 @@ pub fn merge<'c>(unit: &Unit<'c>, graph: &Graph<'c>, scattered: &[Value<'c>]) ->
             unrolls = true;
         }
     }
-    match () {
-        () if unrolls => unit.run_llvm(&format!(
-            "function(loop-unroll<O1;no-partial;no-peeling;no-runtime>,{COMBINE},simplifycfg,load-store-vectorizer)"
-        )),
-        () if small.len() > 1 => unit.run_llvm("function(load-store-vectorizer)"),
-        () => Ok(()),
+    if unrolls {
+        unit.run_llvm(&format!("function(loop-unroll<O1;no-partial;no-peeling;no-runtime>,{COMBINE},simplifycfg)"))?;
+    } else if small.len() < 2 {
+        return Ok(());
     }
+    separate_views::separate(unit.kernel);
+    unit.run_llvm("function(load-store-vectorizer)")
 }
 
 /// Whether a value is a sum with a counter of the loop that `load` is in.
