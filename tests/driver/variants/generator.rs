@@ -14,8 +14,8 @@ impl Random {
     }
 }
 
-/// The elements of `in` on either side of the work-items' own.
-pub const MARGIN: usize = 1024;
+/// The elements of `in` on either side of the work-items' own: more than the widest row.
+pub const MARGIN: usize = 2048;
 
 /// The kernel `k`. Its `same` may be `out` again, and `p` is from 0 to 9.
 pub fn kernel(random: &mut Random, has_groups: bool) -> String {

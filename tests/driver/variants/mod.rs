@@ -131,10 +131,13 @@ fn print_results(device: Device, seeds: &[u64]) {
 
 /// Runs the child both ways, and returns its log with variants.
 fn compare(child: &mut Child, mode: &str) -> String {
-    let generic = child.env("FERRULE_VARIANTS", "off").run().stdout;
+    // The test runner adds a line of its own to a slow child's output.
+    let lines = |text: &str| Vec::from_iter(text.lines().filter(|line| !line.starts_with("test ")).map(str::to_owned));
+    let generic = lines(&child.env("FERRULE_VARIANTS", "off").run().stdout);
     let varied = child.env("FERRULE_VARIANTS", mode).env("FERRULE_LOG", "info").run();
-    let wrong: Vec<_> = generic.lines().zip(varied.stdout.lines()).filter(|(left, right)| left != right).collect();
-    assert!(wrong.is_empty() && generic.len() == varied.stdout.len() && !generic.is_empty(), "{wrong:#?}");
+    let results = lines(&varied.stdout);
+    let wrong: Vec<_> = generic.iter().zip(&results).filter(|(left, right)| left != right).collect();
+    assert!(wrong.is_empty() && generic.len() == results.len() && !generic.is_empty(), "{wrong:#?}");
     varied.stderr
 }
 
