@@ -37,9 +37,10 @@ INLINE bool reads_by_texture(Image image, enum Shape shape) {
     return has_textures(image) && !is_cheap && shape != VOLUME;
 }
 
-// A texture filters -128 as less than -1, which puts 8 bits outside the specification's precision.
-INLINE bool filters_by_texture(Image image) {
-    return has_textures(image) && (number_of(image) != SNORM || bits_of(image, 0) > 8);
+// Signed normalised integers can fall outside the precision that the Khronos tests ask for: 8 bits because -128 is
+// filtered as less than -1, and 16 where the errors of three weights add up.
+INLINE bool filters_by_texture(Image image, enum Shape shape) {
+    return has_textures(image) && (number_of(image) != SNORM || bits_of(image, 0) > 8 && shape != VOLUME);
 }
 
 INLINE uint4 through(Image image, enum Texture texture, enum Shape shape, float x, float y, float z) {
@@ -118,7 +119,7 @@ DEFERRED uint4 __image_sample(Image image, Sampler sampler, enum Shape shape, fl
     const Descriptor *d = descriptor(image);
     bool is_linear = sampler & CLK_FILTER_LINEAR && !is_integer(image);
 #ifdef FERRULE_CUDA
-    if (is_linear ? filters_by_texture(image) : reads_by_texture(image, shape) && !repeats(sampler)) {
+    if (is_linear ? filters_by_texture(image, shape) : reads_by_texture(image, shape) && !repeats(sampler)) {
         if (repeats(sampler)) return through(image, LINEAR_REPEAT, shape, x, y, z);
         float u = in_pixels(sampler, x, d->width), v = in_pixels(sampler, y, d->height);
         if (!is_linear) return nearest_through(image, sampler, shape, u, v);
