@@ -26,8 +26,7 @@ impl Desk {
     }
 }
 
-const CUDA: &str =
-    "clang-22 -x cuda --cuda-device-only -nocudainc -nocudalib -O2 -emit-llvm -c";
+const CUDA: &str = "clang-22 -x cuda --cuda-device-only -nocudainc -nocudalib -O2 -emit-llvm -c";
 
 /// A generator like `generate.c`, on inkwell.
 const GENERATOR: &str = r#"
