@@ -306,7 +306,7 @@ pub unsafe extern "C" fn clGetKernelSubGroupInfo(
     let (input, out) =
         unsafe { (ffi::required(input, input_size / size_of::<usize>(), "the input"), Info::new(room, value, size)) };
     let input = || {
-        let valid = input_size % size_of::<usize>() == 0 && input_size <= size_of::<[usize; 3]>();
+        let valid = input_size.is_multiple_of(size_of::<usize>()) && input_size <= size_of::<[usize; 3]>();
         ensure!(valid, CL_INVALID_VALUE, "an input of {input_size} bytes is not one to three sizes");
         input.map(|sizes| sizes.iter().fold(1_usize, |product, &size| product.saturating_mul(size)))
     };

@@ -106,7 +106,7 @@ impl Buffer {
         ensure!(size != 0, CL_INVALID_BUFFER_SIZE, "the size is zero");
         let inside = origin.checked_add(size).is_some_and(|end| end <= self.size);
         ensure!(inside, CL_INVALID_VALUE, "{size} bytes at {origin} are outside the buffer of {} bytes", self.size);
-        let aligned = self.context.devices.iter().any(|device| origin % device.properties().alignment == 0);
+        let aligned = self.context.devices.iter().any(|device| origin.is_multiple_of(device.properties().alignment));
         ensure!(aligned, CL_MISALIGNED_SUB_BUFFER_OFFSET, "the origin {origin} is not aligned for any device");
         Ok(view)
     }
