@@ -91,3 +91,20 @@ fn floating_point_sums_and_extremes_are_atomic() {
         });
     }
 }
+
+#[test]
+fn sums_of_floats_keep_subnormal_numbers_and_signed_zeros() {
+    let source = "kernel void k(global float *out, global const float *in) {
+        size_t i = 2 * get_global_id(0);
+        out[i] = in[i];
+        out[i + 1] = atomic_fetch_add((global atomic_float *)out + i, in[i + 1]);
+    }";
+    let magnitudes = [0.0, 1e-45, 1e-40, f32::MIN_POSITIVE, 1.5 * f32::MIN_POSITIVE, 7e-31, 8e-31, 1.0];
+    let values: Vec<_> = magnitudes.into_iter().flat_map(|x| [x, -x]).collect();
+    let pairs: Vec<_> = values.iter().flat_map(|&a| values.iter().map(move |&b| [a, b])).collect();
+    let expected: Vec<_> = pairs.iter().map(|&[a, b]| [(a + b).to_bits(), a.to_bits()]).collect();
+    let options = "-cl-std=CL2.0 --spirv-ext=+SPV_EXT_shader_atomic_float_add";
+    everywhere_with(Producer::Clang22O0, source, options, |d, program| {
+        assert_eq!(apply::<_, [u32; 2]>(d, program, "k", pairs.len(), &pairs, pairs.len()), expected);
+    });
+}

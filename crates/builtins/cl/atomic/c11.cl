@@ -45,26 +45,43 @@
     MODIFY(space, T, T, atomic_exchange,                                                                               \
            BITS_AS(T, __atomic_exchange_n((space U *)p, BITS_AS(U, value), NATIVE_ORDER)))
 
-// The GPU has no subtraction in memory.
-#define SUMS(space, T, V)                                                                                              \
-    FETCH(space, T, V, atomic_fetch_add, __atomic_fetch_add, value)                                                    \
-    FETCH(space, T, V, atomic_fetch_sub, __atomic_fetch_add, -value)
-
-// Neither device has an instruction for these.
-#define BY_EXCHANGE(space, T, U, name, operation)                                                                      \
-    INLINE T name##_loop(space U *p, T value) {                                                                        \
+#define EXCHANGE_LOOP(space, T, U, name, operation)                                                                    \
+    INLINE T name(space U *p, T value) {                                                                               \
         U seen = __atomic_load_n(p, __ATOMIC_RELAXED);                                                                 \
         while (!__atomic_compare_exchange_n(p, &seen, BITS_AS(U, (T)operation(BITS_AS(T, seen), value)), false,        \
                                             NATIVE_ORDER, __ATOMIC_RELAXED)) {}                                        \
         return BITS_AS(T, seen);                                                                                       \
-    }                                                                                                                  \
-    MODIFY(space, T, T, name, name##_loop((space U *)p, value))
+    }
 
+// The GPU's sum of floats in global memory flushes subnormal numbers. With an operand of at least 2^-100 that cannot
+// show: a subnormal number in memory is lost in the rounding anyway, and no sum is subnormal.
+#ifdef FERRULE_CUDA
+#define MAY_FLUSH(T, value) (sizeof(T) == 4 && UNLIKELY(ABS((float)value) < 0x1p-100f))
+#else
+#define MAY_FLUSH(T, value) false
+#endif
+
+#define PLUS(a, b) ((a) + (b))
 #define FLOATING(space, T, U)                                                                                          \
-    SUMS(space, T, T) BY_EXCHANGE(space, T, U, atomic_fetch_min, FMIN) BY_EXCHANGE(space, T, U, atomic_fetch_max, FMAX)
+    EXCHANGE_LOOP(space, T, U, exchange_sum, PLUS)                                                                     \
+    EXCHANGE_LOOP(space, T, U, exchange_least, FMIN)                                                                   \
+    EXCHANGE_LOOP(space, T, U, exchange_greatest, FMAX)                                                                \
+    INLINE T add_to(space T *p, T value) {                                                                             \
+        if (!MAY_FLUSH(T, value)) return __atomic_fetch_add(p, value, NATIVE_ORDER);                                   \
+        if (value != 0) return exchange_sum((space U *)p, value);                                                      \
+        /* Adding zero is common, and changes nothing but a negative zero, so it needs no loop. */                     \
+        U seen = BITS_AS(U, (T)-0.0f);                                                                                 \
+        __atomic_compare_exchange_n((space U *)p, &seen, BITS_AS(U, value), false, NATIVE_ORDER, NATIVE_ORDER);        \
+        return BITS_AS(T, seen);                                                                                       \
+    }                                                                                                                  \
+    MODIFY(space, T, T, atomic_fetch_add, add_to((space T *)p, value))                                                 \
+    MODIFY(space, T, T, atomic_fetch_sub, add_to((space T *)p, -value))                                                \
+    MODIFY(space, T, T, atomic_fetch_min, exchange_least((space U *)p, value))                                         \
+    MODIFY(space, T, T, atomic_fetch_max, exchange_greatest((space U *)p, value))
 
 #define INTEGER(space, T, V)                                                                                           \
-    SUMS(space, T, V)                                                                                                  \
+    FETCH(space, T, V, atomic_fetch_add, __atomic_fetch_add, value)                                                    \
+    FETCH(space, T, V, atomic_fetch_sub, __atomic_fetch_add, -value)                                                   \
     FETCH(space, T, V, atomic_fetch_min, __atomic_fetch_min, value)                                                    \
     FETCH(space, T, V, atomic_fetch_max, __atomic_fetch_max, value)                                                    \
     FETCH(space, T, V, atomic_fetch_and, __atomic_fetch_and, value)                                                    \
