@@ -15,6 +15,9 @@ use crate::error::Result;
 
 const HUGE_PAGE: usize = 2 << 20;
 
+/// Blocks up to this size start as zeros. Programs get away on GPUs with indexing by a small buffer that they never set.
+const ZEROED: usize = 16 << 10;
+
 /// The most freed blocks that are kept, and the most of the device's memory that they take, as a divisor.
 const KEPT_BLOCKS: usize = 32;
 const KEPT_SHARE: usize = 16;
@@ -51,7 +54,7 @@ impl Heap {
         let address = match &pages {
             Some(pages) => pages.address().next_multiple_of(HUGE_PAGE),
             // SAFETY: the layout's size is not zero.
-            None => unsafe { alloc::alloc(layout) as usize },
+            None => unsafe { (if size <= ZEROED { alloc::alloc_zeroed } else { alloc::alloc })(layout) as usize },
         };
         if address == 0 {
             self.used.fetch_sub(size, Ordering::Relaxed);
