@@ -21,7 +21,9 @@ pub struct NdRange {
 
 /// The local size last chosen for a kernel, with the device's address and the global size that it was chosen for.
 #[derive(Clone, Copy, Default)]
-pub(super) struct GroupChoice(Option<((usize, [usize; 3]), [u32; 3])>);
+pub(super) struct GroupChoice(Option<(Occasion, [u32; 3])>);
+
+type Occasion = (usize, [usize; 3]);
 
 impl NdRange {
     pub fn linear(global: usize, local: usize) -> Self {
@@ -147,7 +149,9 @@ impl Shaper {
     fn sizes(&self, axis: usize) -> Vec<u32> {
         let global = self.global[axis];
         let sizes = 1..=global.min(self.largest[axis].min(self.most) as usize) as u32;
-        sizes.filter(|&size| global % size as usize == 0 || (!self.uniform && size.is_power_of_two())).collect()
+        sizes
+            .filter(|&size| global.is_multiple_of(size as usize) || (!self.uniform && size.is_power_of_two()))
+            .collect()
     }
 
     fn best(&self) -> [u32; 3] {
@@ -175,7 +179,7 @@ impl Shaper {
         let row = filled(local[0]).sqrt() * (f64::from(local[0].min(2 * self.multiple))).powf(0.02);
         let tile = f64::from(local[1].min(4)).powf(0.005);
         // Each ragged dimension costs launches of its own.
-        let ragged = (0..3).filter(|&axis| self.global[axis] % local[axis] as usize != 0).count();
+        let ragged = (0..3).filter(|&axis| !self.global[axis].is_multiple_of(local[axis] as usize)).count();
         filled(items) * size * row * tile * 0.8_f64.powi(ragged as i32)
     }
 }
