@@ -1,9 +1,14 @@
 // Operations on IR that LLVM's C API lacks. The crate `ferrule-ir` declares and documents them.
 
 #include "llvm-c/Core.h"
+#include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/ConstantFolding.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Analysis/VectorUtils.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
@@ -72,6 +77,21 @@ void FerruleSetType(LLVMValueRef value, LLVMTypeRef type) { unwrap(value)->mutat
 unsigned FerruleSignBits(LLVMValueRef value) {
   auto *instruction = unwrap<Instruction>(value);
   return ComputeNumSignBits(instruction, instruction->getDataLayout());
+}
+
+uint64_t FerruleMostTurns(LLVMBasicBlockRef block) {
+  BasicBlock *exiting = unwrap(block);
+  Function &function = *exiting->getParent();
+  TargetLibraryInfoImpl libraries(function.getParent()->getTargetTriple());
+  TargetLibraryInfo library(libraries);
+  AssumptionCache assumptions(function);
+  DominatorTree dominators(function);
+  LoopInfo loops(dominators);
+  ScalarEvolution evolution(function, library, assumptions, dominators, loops);
+  Loop *loop = loops.getLoopFor(exiting);
+  auto *most = loop ? dyn_cast<SCEVConstant>(evolution.getExitCount(loop, exiting, ScalarEvolution::ConstantMaximum))
+                    : nullptr;
+  return most ? most->getAPInt().getLimitedValue() : UINT64_MAX;
 }
 
 void FerruleMakePlain(LLVMValueRef atomic) {

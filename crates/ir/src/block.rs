@@ -13,8 +13,14 @@ handle!(
     Block(LLVMBasicBlock)
 );
 
+unsafe extern "C" {
+    fn FerruleMostTurns(block: *mut LLVMBasicBlock) -> u64;
+}
+
 impl<'c> Block<'c> {
     methods! { Self;
+        /// The most times that its loop repeats before this block leaves it. It analyses the whole function.
+        pub fn most_turns() -> u64 = FerruleMostTurns;
         pub fn function() -> Value<'c> = LLVMGetBasicBlockParent;
         pub fn terminator() -> Value<'c> = LLVMGetBasicBlockTerminator;
         pub fn first() -> Option<Value<'c>> = LLVMGetFirstInstruction;

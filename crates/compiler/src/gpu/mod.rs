@@ -1,10 +1,12 @@
 //! The GPU's back end, which ends in PTX.
 
+mod branch_back;
 mod build_entry;
 pub mod emit;
 mod hide_constants;
 mod lower_textures;
 mod lower_work_items;
+mod narrow_counters;
 mod optimize;
 mod scope_atomics;
 pub mod versions;
@@ -19,10 +21,12 @@ pub const PASSES: &[Pass] = &[
     lower_work_items::run,
     build_entry::run,
     widen_copies::run,
+    narrow_counters::run,
     optimize::run,
     hide_constants::run,
     scope_atomics::run,
     separate_views::run,
+    branch_back::run,
     emit::name,
     emit::run,
 ];

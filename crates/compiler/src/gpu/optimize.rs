@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::error::Result;
-use crate::ir::{Block, Value};
+use crate::ir::{Block, Place, Value};
 use crate::llvm;
 use crate::passes::simplify::{self, COMBINE, HOIST};
 use crate::unit::Unit;
@@ -22,10 +22,17 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         true => format!("loop-unroll<O3>,sroa,{COMBINE},{HOIST},simplifycfg,"),
         false => String::new(),
     };
+    // SPIR-V often has no mark that a counter does not wrap. Then `i <= n` has a count only if the loop is taken to end,
+    // which changes only a kernel that would have hung without doing anything.
+    unit.module()
+        .definitions()
+        .into_iter()
+        .for_each(|function| function.add_attribute(Place::Function, "mustprogress", 0));
     unit.module().definitions().into_iter().for_each(share_long_constants);
     unit.module().definitions().into_iter().flat_map(Value::blocks).for_each(leave_long_loop);
     // The assembler unrolls further where that pays. Longer turns would leave short loops wholly to the remainder.
-    let options = [(c"unroll-max-count", c"4"), (c"unroll-remainder", c"true")];
+    // The budget allows for the count of a loop whose counter may wrap.
+    let options = [(c"unroll-max-count", c"4"), (c"unroll-remainder", c"true"), (c"scev-cheap-expansion-budget", c"8")];
     llvm::with_options(&options, || {
         unit.run_llvm(&format!(
             "function(infer-address-spaces,early-cse,{COMBINE},{loops}infer-alignment,div-rem-pairs)"

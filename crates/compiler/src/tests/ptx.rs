@@ -172,3 +172,31 @@ fn the_benchmarks_kernels_assemble_from_source_and_spirv() {
     }
     assert!(count > 24 * 6);
 }
+
+fn ptx_through(producer: Producer, text: &str) -> String {
+    let input = Input::Spirv { module: producer.compile(text, "").unwrap().into(), constants: Vec::new() };
+    let module = front(Action::Build, input, "", GPU).unwrap().module;
+    String::from_utf8(generate(generation(&module, "k", GPU)).image).unwrap()
+}
+
+#[test]
+fn a_widened_counter_is_narrowed_only_where_it_fits() {
+    let compares_64_bits = |ty: &str| {
+        let text = format!("kernel void k(global float *p, {ty} n) {{ for ({ty} i = 0; i < n; i++) p[i] *= 3; }}");
+        ptx_through(Producer::Clang22O2, &text).lines().any(|line| line.contains("setp") && line.contains("64 "))
+    };
+    assert!(!compares_64_bits("int") && compares_64_bits("long"));
+}
+
+#[test]
+fn a_long_loop_has_the_form_that_the_assembler_unrolls() {
+    let text = "kernel void k(global float4 *p, int n) {
+        float4 sum = 0;
+        for (int i = 0; i < n; i++) sum += (p[i] - sum) * (p[i] + sum) * p[i].wzyx * p[i].yxwz;
+        *p = sum;
+    }";
+    for producer in [Producer::Clang22O2, Producer::Translator15O2] {
+        let ptx = ptx_through(producer, text);
+        assert!(ptx.contains("setp.ne.b32") && !ptx.contains("setp.eq"), "{ptx}");
+    }
+}
