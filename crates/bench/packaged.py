@@ -175,9 +175,10 @@ def clblast(name: str, scale: int) -> Work:
         gemm = (row_major, as_it_is, as_it_is, n, n, n, 1.0, a, n, on_device(host.T.copy()), n, 0.0, c, n)
         return writing(c, lambda: call("Sgemm", *gemm), lambda: host[::7] @ host.T, stride=7)
     if name == "gemv":
-        y = on_device(np.zeros(n, np.float32))
-        gemv = (row_major, as_it_is, n, n, 1.0, a, n, on_device(host[0]), 1, 0.0, y, 1)
-        return writing(y, lambda: call("Sgemv", *gemv), lambda: host @ host[0])
+        # A row of the matrix would not do: its sum of squares grows too large to be exact.
+        x, y = noise(2, n), on_device(np.zeros(n, np.float32))
+        gemv = (row_major, as_it_is, n, n, 1.0, a, n, on_device(x), 1, 0.0, y, 1)
+        return writing(y, lambda: call("Sgemv", *gemv), lambda: host @ x)
     b = on_device(np.zeros_like(host))
     if name == "axpy":
         return writing(b, lambda: call("Saxpy", n * n, 3.0, a, 1, b, 1), lambda: 3 * host + 7)
