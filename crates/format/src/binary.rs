@@ -1,16 +1,15 @@
 //! The program binary: what `CL_PROGRAM_BINARIES` gives for one device.
 //!
-//! A binary is the magic, a little-endian 32-bit version, a BLAKE3 checksum of the rest, and a [`Stored`] in postcard.
 //! Only the bitcode has to outlive a release. Everything else can be made from it again, and is used only by the build
 //! of the compiler that wrote it.
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use crate::container::{VERSION, decode, encode, seal, unseal};
 use crate::{Digest, Family, KernelCode, Module, ModuleKind, Target};
 
 const MAGIC: &[u8; 8] = b"FERRULE\0";
-const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Binary {
@@ -61,33 +60,17 @@ pub enum Unreadable {
 impl Binary {
     pub fn write(toolchain: &Toolchain<'_>, module: &Module, code: &[(usize, &KernelCode)]) -> Vec<u8> {
         let mut outline = module.clone();
-        let stored = Stored {
-            family: toolchain.target.family(),
-            kind: module.kind,
-            bitcode: ByteBuf::from(std::mem::take(&mut outline.bitcode)),
-            toolchain: Digest::of(toolchain),
-            products: ByteBuf::from(postcard::to_stdvec(&(outline, code)).expect("plain data serialises")),
-        };
-        let body = postcard::to_stdvec(&stored).expect("plain data serialises");
-        [MAGIC.as_slice(), &VERSION.to_le_bytes(), &Digest::of_bytes(&body).0, &body].concat()
+        let bitcode = ByteBuf::from(std::mem::take(&mut outline.bitcode));
+        let (family, products) = (toolchain.target.family(), ByteBuf::from(encode(&(outline, code))));
+        seal(MAGIC, &Stored { family, kind: module.kind, bitcode, toolchain: Digest::of(toolchain), products })
     }
 
     pub fn read(toolchain: &Toolchain<'_>, bytes: &[u8]) -> Result<Self, Unreadable> {
-        let rest = bytes.strip_prefix(MAGIC).ok_or(Unreadable::Foreign)?;
-        let (version, rest) = rest.split_first_chunk().ok_or(Unreadable::Damaged)?;
-        match u32::from_le_bytes(*version) {
-            VERSION => {}
-            other => return Err(Unreadable::Version(other)),
-        }
-        let (checksum, body) = rest.split_first_chunk().ok_or(Unreadable::Damaged)?;
-        if Digest::of_bytes(body) != Digest(*checksum) {
-            return Err(Unreadable::Damaged);
-        }
-        let stored: Stored = postcard::from_bytes(body).map_err(|_| Unreadable::Damaged)?;
+        let stored: Stored = unseal(MAGIC, bytes)?;
         let bitcode = stored.bitcode.into_vec();
         let mut products = None;
         if stored.toolchain == Digest::of(toolchain) {
-            let (outline, code) = postcard::from_bytes(&stored.products).map_err(|_| Unreadable::Damaged)?;
+            let (outline, code) = decode(&stored.products)?;
             products = Some(Products { module: Module { bitcode: bitcode.clone(), ..outline }, code });
         }
         Ok(Self { family: stored.family, kind: stored.kind, bitcode, products })
