@@ -36,7 +36,7 @@ pub fn select(device: &Arc<Device>, list: &str) -> Result<Arc<Compiled>> {
 }
 
 /// A GPU takes the pack's PTX, and so needs no compiler. The CPU's code is made from its IR.
-fn unpack(pack: &Pack, device: &Device) -> Result<Products> {
+pub(super) fn unpack(pack: &Pack, device: &Device) -> Result<Products> {
     let toolchain = device.toolchain();
     let binary = pack.unpack(&toolchain).map_err(|why| error!(CL_OUT_OF_RESOURCES, "the library's pack: {why}"))?;
     if let Some(products) = binary.products {

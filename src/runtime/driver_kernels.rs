@@ -1,11 +1,13 @@
-//! The commands that run the driver's own kernels, whose source is in `src/kernels`.
+//! The commands that run the driver's own kernels, whose source and pack are in `src/kernels`.
 
 use std::sync::Arc;
 
 use bytemuck::bytes_of;
-use ferrule_cache::Compiler;
-use ferrule_format::protocol::{Action, Build, Input};
+use ferrule_format::binary::Products;
+use ferrule_format::pack::Pack;
+use ferrule_format::protocol::Built;
 
+use super::built_in;
 use super::compiled::{Compiled, Executable, Retried};
 use super::launch::Launch;
 use super::ndrange::NdRange;
@@ -14,14 +16,10 @@ use super::timeline::Held;
 use crate::device::Place;
 use crate::error::Result;
 
-const SOURCE: &str = concat!(
-    include_str!("../kernels/fill.cl"),
-    include_str!("../kernels/fill_image.cl"),
-    include_str!("../kernels/copy.cl")
-);
+const PACK: &[u8] = include_bytes!("../kernels/kernels.pack");
 const GROUP_SIZE: usize = 256;
 
-/// A device's build of them, made on first use.
+/// A device's copy of them, unpacked on first use.
 #[derive(Default)]
 pub struct DriverKernels(Retried<Arc<Compiled>>);
 
@@ -91,12 +89,10 @@ fn launch(
 pub fn kernel(queue: &Queue, name: &str) -> Result<Executable> {
     let device = queue.device();
     let compiled = device.driver_kernels.0.get_or_make(|| {
-        let input = Input::Source { text: SOURCE.as_bytes().to_vec().into(), headers: Vec::new() };
-        let target = device.properties().target;
-        let build = Build { action: Action::Build, input, options: Default::default(), target, directory: "/".into() };
-        let built = Compiler::global().build(&build);
-        let built = built.map_err(|failure| error!(CL_OUT_OF_RESOURCES, "the driver's kernels don't build: {failure}"));
-        built.map(|built| Compiled::new(device.clone(), built, Vec::new()))
+        let products = built_in::unpack(&Pack::read(PACK).expect("the library's pack is whole"), device);
+        products.map(|Products { module, code }| {
+            Compiled::new(device.clone(), Arc::new(Built { module, log: String::new() }), code)
+        })
     })?;
     Ok(compiled.kernel(name).expect("the driver's source has this kernel"))
 }

@@ -103,10 +103,11 @@ fn bitcode_that_is_cut_or_is_for_another_machine_is_refused() {
 }
 
 #[test]
-fn the_pack_of_built_in_kernels_is_up_to_date() {
-    let words = "pack src/built_in/*.cl --arch sm_70,sm_80 -o src/built_in/kernels.pack";
+fn the_librarys_packs_are_up_to_date() {
     // With few registers, other groups can load while one looks back.
-    let options = "-- -cl-std=CL3.0 -cl-nv-maxrregcount=64";
-    let remedy = format!("echo 'run: ferrule {words} {options}'; false");
-    Desk::with(&[]).shell(&format!("cd '{ROOT}'; ferrule {words} --check {options} || {{ {remedy}; }}"));
+    for (folder, options) in [("built_in", "-- -cl-std=CL3.0 -cl-nv-maxrregcount=64"), ("kernels", "")] {
+        let words = format!("pack src/{folder}/*.cl --arch sm_70,sm_80 -o src/{folder}/kernels.pack");
+        let remedy = format!("echo 'run: ferrule {words} {options}'; false");
+        Desk::with(&[]).shell(&format!("cd '{ROOT}'; ferrule {words} --check {options} || {{ {remedy}; }}"));
+    }
 }
