@@ -78,7 +78,7 @@ impl Command {
     pub fn fill(to: Region, size: usize, mut pattern: &[u8]) -> Result<Self> {
         let (start, length) = (to.shape.offset, pattern.len());
         ensure!(length.is_power_of_two() && length <= 128, CL_INVALID_VALUE, "no type has {length} bytes");
-        let whole = start % length == 0 && size % length == 0;
+        let whole = start % length == 0 && size.is_multiple_of(length);
         ensure!(whole, CL_INVALID_VALUE, "{size} bytes at {start:#x} are not whole patterns of {length} bytes");
         while pattern.len() > DEVICE_PATTERN
             && let (first, second) = pattern.split_at(pattern.len() / 2)

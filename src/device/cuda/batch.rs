@@ -143,8 +143,8 @@ impl Batch {
                 None
             });
             match graph {
-                // SAFETY: as the caller promises.
                 Some(graph) => {
+                    // SAFETY: as the caller promises.
                     channel.session.with_room(|| unsafe { cu!(cuGraphLaunch(graph.executable, channel.stream)) })
                 }
                 None => singly(calls),

@@ -29,8 +29,8 @@ enum Attribute {
 
 /// Returns `None` for a GPU that is too old.
 pub fn of(device: c_int) -> Result<Option<Properties>> {
-    // SAFETY: the device is one that the driver gave.
     let get = |attribute: Attribute| {
+        // SAFETY: the device is one that the driver gave.
         unsafe { cu!(cuDeviceGetAttribute(out, attribute as c_int, device)) }.map(|value: c_int| value as u32)
     };
     let mut name = [0; 256];

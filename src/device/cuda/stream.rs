@@ -193,8 +193,8 @@ impl State {
 
     fn flush(&mut self, channel: &Channel, current: &Current) -> Result<()> {
         self.last_stamp = None;
-        // SAFETY: each launch was vouched for when it was submitted.
         if self.batch.filled != 0
+            // SAFETY: each launch was vouched for when it was submitted.
             && let Err(failed) = unsafe { self.batch.issue(channel, current) }
         {
             self.broken.get_or_insert(failed.into());
