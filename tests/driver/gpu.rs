@@ -182,3 +182,17 @@ fn a_forked_child_can_release_what_it_inherited() {
     };
     child(body).run();
 }
+
+#[test]
+fn a_process_can_exit_while_its_kernels_are_being_assembled() {
+    let body = || {
+        each_device(|d| {
+            let kernels =
+                (0..40).map(|step| format!("kernel void k{step}(global float *p) {{ *p = sin(*p + {step}); }}"));
+            let program = d.build(&kernels.collect::<String>(), "");
+            (0..40).for_each(|step| std::mem::forget(program.kernel(&format!("k{step}")).unwrap()));
+            std::thread::sleep(Duration::from_millis(250));
+        });
+    };
+    child(body).env("FERRULE_CACHE_SIZE", "0").run();
+}

@@ -1,9 +1,9 @@
 //! Modules, launches and graphs.
 
 use std::ffi::{CStr, c_char, c_int};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Instant;
+use std::sync::{LazyLock, Once};
+use std::time::{Duration, Instant};
 
 use ferrule_format::abi::Launch;
 
@@ -114,8 +114,24 @@ macro_rules! idle {
     )*};
 }
 
-idle!(cuLinkCreate_v2, cuLinkAddData_v2, cuLinkDestroy, cuModuleLoadData, cuModuleUnload, cuFuncSetAttribute);
+idle!(cuLinkCreate_v2, cuLinkDestroy, cuModuleLoadData, cuModuleUnload, cuFuncSetAttribute);
 idle!(cuGraphDestroy, cuGraphExecDestroy, cuTexObjectCreate, cuTexObjectDestroy, cuArray3DCreate_v2, cuArrayDestroy);
+
+/// The real assembler is a library that is loaded on first use, so at exit it is torn down before whatever came earlier.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuLinkAddData_v2() -> Status {
+    static ASSEMBLING: AtomicU64 = AtomicU64::new(0);
+    static LOADED: Once = Once::new();
+    extern "C" fn tear_down() {
+        assert_eq!(ASSEMBLING.load(Ordering::SeqCst), 0, "the assembler is torn down while it runs");
+    }
+    ASSEMBLING.fetch_add(1, Ordering::SeqCst);
+    // SAFETY: the driver is never unloaded.
+    LOADED.call_once(|| _ = unsafe { libc::atexit(tear_down) });
+    std::thread::sleep(Duration::from_millis(100));
+    ASSEMBLING.fetch_sub(1, Ordering::SeqCst);
+    in_context(|| ())
+}
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuLinkComplete(_link: usize, image: &mut *const u8, size: &mut usize) -> Status {

@@ -1,11 +1,13 @@
 //! From PTX to a function that can be launched.
 
 use std::ffi::{CStr, CString, c_int, c_uint};
+use std::sync::Once;
 
 use ferrule_format::KernelCode;
 use parking_lot::Mutex;
 
 use super::driver::{CuFunction, CuLink, CuModule, Failed};
+use super::lifetime;
 use super::session::{Current, Session};
 use crate::device::{Function, FunctionLimits};
 use crate::error::Result;
@@ -48,6 +50,8 @@ pub fn assemble(session: &Session, mut ptx: Vec<u8>) -> Result<Vec<u8>> {
         .map(|()| std::slice::from_raw_parts(image, size).to_vec());
         cu!(cuLinkDestroy(link)).and(linked)
     };
+    static ASSEMBLER_LOADED: Once = Once::new();
+    ASSEMBLER_LOADED.call_once(lifetime::watch_exit);
     let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
     image.map_err(|failed| error!(CL_BUILD_PROGRAM_FAILURE, "{}", format!("{log}\n{failed}").trim_start()))
 }

@@ -20,18 +20,42 @@ pub fn watch_process() {
     extern "C" fn in_child() {
         FORKED.store(true, Relaxed);
     }
-    extern "C" fn at_exit() {
-        EXITING.store(true, SeqCst);
-        let start = Instant::now();
-        while !FORKED.load(Relaxed) && PERMITS.load(SeqCst) != 0 && start.elapsed() < Duration::from_secs(10) {
-            std::thread::sleep(Duration::from_micros(100));
+    // SAFETY: the handler stays loaded, because the library is never unloaded.
+    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    watch_exit();
+}
+
+extern "C" fn at_exit() {
+    EXITING.store(true, SeqCst);
+    let start = Instant::now();
+    while !FORKED.load(Relaxed) && PERMITS.load(SeqCst) != 0 && start.elapsed() < Duration::from_secs(10) {
+        std::thread::sleep(Duration::from_micros(100));
+    }
+}
+
+/// Exit handlers run last registered first. So call this again once the driver has loaded its assembler, which has
+/// handlers of its own.
+pub fn watch_exit() {
+    // SAFETY: the handler stays loaded, because the library is never unloaded.
+    unsafe { libc::atexit(at_exit) };
+}
+
+/// If this is the main thread, has its exit noticed before any handler runs, even one that is being registered then.
+pub fn watch_thread() {
+    struct Watch;
+
+    impl Drop for Watch {
+        fn drop(&mut self) {
+            // SAFETY: neither call has a precondition.
+            if unsafe { libc::gettid() == libc::getpid() } {
+                at_exit();
+            }
         }
     }
-    // SAFETY: the handlers stay loaded, because the library is never unloaded.
-    unsafe {
-        libc::pthread_atfork(None, None, Some(in_child));
-        libc::atexit(at_exit);
-    }
+
+    thread_local!(static WATCH: Watch = const { Watch });
+    // It fails only on a thread that is already ending.
+    let _ = WATCH.try_with(|_| ());
 }
 
 /// Fails if this thread may no longer use the driver or its memory.

@@ -79,6 +79,7 @@ impl Device for &'static Gpu {
 
     /// A CUDA context takes over 100 ms to make, which the application can spend building its program.
     fn open(&self) {
+        lifetime::watch_thread();
         *self.users.lock() += 1;
         if self.session.get().is_none() {
             let gpu = *self;
