@@ -114,7 +114,7 @@ fn create(source: &Source, options: &BuildOptions, context: &Context) -> Result<
     let program = match source.kind {
         Kind::OpenClC => Program::from_source(context, source.text())?,
         Kind::Spirv(_) => Program::from_il(context, &source.bytes)?,
-        Kind::Bitcode => bail!("OpenCL takes no LLVM bitcode: give --arch, or use `ferrule pack`"),
+        Kind::Bitcode => bail!("OpenCL takes no LLVM bitcode: use `ferrule link`"),
     };
     for (constant, bits) in options.constants(source)? {
         match constant.size {

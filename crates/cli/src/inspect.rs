@@ -19,7 +19,9 @@ use crate::{files, source};
 #[derive(Args)]
 #[command(after_help = "Example:\n  ferrule inspect blur.spv --json")]
 pub struct Options {
+    /// A SPIR-V module, a program binary, a pack, or linked PTX
     file: PathBuf,
+    /// Prints JSON
     #[arg(long)]
     json: bool,
 }
@@ -184,7 +186,11 @@ impl Kernel {
             let has = argument.qualifiers;
             let words = [(has.constant, "const"), (has.volatile, "volatile"), (has.restrict, "restrict")].into_iter();
             let qualifiers = words.filter_map(|(present, word)| present.then_some(word)).collect();
-            Argument { name: argument.name.clone(), r#type: argument.type_name.clone(), space, qualifiers }
+            let r#type = match argument.kind {
+                ArgumentKind::Value { size, .. } if argument.type_name.is_empty() => format!("{size} bytes"),
+                _ => argument.type_name.clone(),
+            };
+            Argument { name: argument.name.clone(), r#type, space, qualifiers }
         });
         let (name, attributes) = (info.name.clone(), info.attributes.clone());
         Self { name, arguments: Some(arguments.collect()), attributes, local_memory: info.local_variables }

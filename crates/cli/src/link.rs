@@ -22,6 +22,7 @@ pub struct Options {
     /// Such as sm_90 or sm_90a
     #[arg(long)]
     arch: Architecture,
+    /// The PTX to write
     #[arg(short, value_name = "OUT")]
     output: PathBuf,
     /// A function or variable to keep [default: the kernels]

@@ -19,12 +19,13 @@ const DICTIONARY_SIZE: usize = 64 << 10;
 #[derive(Args)]
 #[command(after_help = "Example:\n  ferrule pack blur.cl sharpen.spv --arch sm_70,sm_90 -o filters.pack")]
 pub struct Options {
-    /// OpenCL C, SPIR-V or LLVM bitcode, which are linked
+    /// OpenCL C, SPIR-V or their LLVM bitcode, which are linked. Only `ferrule link` takes CUDA's bitcode
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// The architectures to make PTX for
     #[arg(long, required = true, value_delimiter = ',')]
     arch: Vec<Architecture>,
+    /// The pack to write
     #[arg(short, value_name = "OUT")]
     output: PathBuf,
     /// Writes nothing, and fails unless OUT was made of these sources, options and architectures for this kernel ABI

@@ -72,6 +72,7 @@ fn a_failure_names_the_file_and_the_cause_and_leaves_nothing() {
     desk.refuses("compile src/k.cl -o out -- -cl-fast", "-cl-fast");
     desk.refuses("compile src/k.cl --arch sm_91", "an architecture is sm_");
     desk.refuses("compile src/k.cl -o absent/out -- -DMORE=0", "absent/out");
+    desk.refuses("compile src/k.cl -o src/k.cl -- -DMORE=0", "src/k.cl: it is an input");
     desk.refuses("inspect src/k.cl", "src/k.cl: it is not SPIR-V");
 }
 

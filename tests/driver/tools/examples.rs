@@ -84,7 +84,7 @@ fn bitcode_links_from_an_archive_with_or_without_its_debug_information() {
         assert_eq!(desk.text("k.ptx").contains("\t.loc\t"), has_lines);
         stdout_of(Command::new(ptxas()).args(["-c", "-arch", "sm_70", "k.ptx"]).current_dir(&desk.0));
     }
-    assert!(desk.ferrule("inspect k.ptx").contains("saxpy(global, global, )"));
+    assert!(desk.ferrule("inspect k.ptx").contains("saxpy(global, global, 4 bytes)"));
     each_device(|d| {
         if d.is_gpu() {
             let y = d.buffer(&[1f32; 64]);

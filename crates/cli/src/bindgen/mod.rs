@@ -20,6 +20,7 @@ use crate::toolchain::{ANY_CPU, Toolchain};
 #[derive(Args)]
 #[command(after_help = "Examples:\n  ferrule bindgen noise.spv noise.c noise.h\n  ferrule bindgen noise.spv noise.rs")]
 pub struct Options {
+    /// The library, whose exported functions get bindings
     #[arg(value_name = "LIB.spv")]
     library: PathBuf,
     /// OUT.c for LLVM's C API, or OUT.rs for inkwell
