@@ -19,6 +19,7 @@ const SETTLE: &[Pass] = &[
     reproducible::flush,
     isolate::run,
     choose_precision::run,
+    guard_divisors::run,
     link_builtins::run,
     reproducible::settle_library,
     inline::run,

@@ -121,6 +121,38 @@ fn a_lock_that_work_items_of_one_group_contend_for_is_let_go() {
 }
 
 #[test]
+fn a_lock_is_let_go_when_its_state_passes_through_memory() {
+    const SOURCE: &str = "kernel void add(volatile global int *state, global float *out, int turns) {
+        float value = get_global_id(0);
+        for (int turn = 0; turn < turns; turn++) value = sqrt(value * 0.5f + 1) / (value + 3) + sin(value);
+        out[get_global_id(0)] = value;
+        volatile int taken = 1;
+        while (taken) taken = atomic_cmpxchg(state, 0, 1);
+        state[1]++;
+        atomic_xchg(state, 0);
+    }";
+    each_cpu(|d| {
+        let (state, range) = (d.zeroed::<i32>(2), Range::new([120]).local([40]));
+        d.run(&d.build(SOURCE, ""), "add", range, &[&state, &d.zeroed::<f32>(120), &21]);
+        assert_eq!(d.read::<i32>(&state), [0, 120]);
+    });
+}
+
+#[test]
+fn a_divisor_that_unrolling_shows_to_be_zero_harms_nothing_else() {
+    const SOURCE: &str = "kernel void divide(global int *out) {
+        int i = get_global_id(0), value = out[i];
+        for (int j = 0; j < 4; j++) if (value % j == 1) out[64 + i] = j;
+        out[i] = 6;
+    }";
+    crate::support::each_device(|d| {
+        let out = d.buffer(&[7_i32; 128]);
+        d.run(&d.build(SOURCE, ""), "divide", 64, &[&out]);
+        assert_eq!(d.read::<i32>(&out), [[6; 64], [3; 64]].concat());
+    });
+}
+
+#[test]
 fn lanes_that_add_to_one_counter_get_disjoint_ranges() {
     let source = format!(
         "{LANES} kernel void claim(global uint *next, global uint *owners) {{

@@ -5,7 +5,7 @@
 
 mod atomics;
 mod carried;
-mod division;
+pub mod division;
 mod emit;
 mod entry;
 mod idioms;

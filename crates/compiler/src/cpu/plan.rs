@@ -147,7 +147,12 @@ fn may_wait<'c>(graph: &Graph<'c>) -> bool {
         if instruction.is_terminator() {
             return true;
         }
-        pending.extend(instruction.users().into_iter().filter(in_loop).filter(|&user| seen.insert(user)));
+        let mut onward = instruction.users();
+        // Once it is in memory, any load may bring it back.
+        if onward.iter().any(|user| user.is(Opcode::LLVMStore) && user.operand(0) == instruction) {
+            onward.extend(graph.instructions().filter(|load| load.is(Opcode::LLVMLoad)));
+        }
+        pending.extend(onward.into_iter().filter(in_loop).filter(|&user| seen.insert(user)));
     }
     false
 }

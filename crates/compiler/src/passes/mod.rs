@@ -5,6 +5,7 @@ pub mod copy_structures;
 pub mod describe_memory;
 pub mod describe_work_items;
 pub mod fold_constant_space;
+pub mod guard_divisors;
 pub mod inline;
 pub mod isolate;
 pub mod keep_multiply_add;
