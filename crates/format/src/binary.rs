@@ -6,8 +6,9 @@
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use crate::abi::{MAX_ALIGN, MAX_ARGUMENT_BYTES};
 use crate::container::{VERSION, decode, encode, seal, unseal};
-use crate::{Digest, Family, KernelCode, Module, ModuleKind, Target};
+use crate::{Digest, Family, KernelCode, KernelInfo, Module, ModuleKind, Target};
 
 const MAGIC: &[u8; 8] = b"FERRULE\0";
 
@@ -26,6 +27,30 @@ pub struct Products {
     pub module: Module,
     /// The machine code made so far, by the kernel's index in the module.
     pub code: Vec<(usize, KernelCode)>,
+}
+
+impl Products {
+    /// Refuses what contradicts itself. A checksum finds damage, but not a writer's mistakes, and the library takes
+    /// sizes and indices from here.
+    pub(crate) fn checked(self) -> Result<Self, Unreadable> {
+        let Module { kernels, variables, .. } = &self.module;
+        let stored = variables.initial.len() as u64;
+        let variables_fit =
+            stored <= variables.size && variables.relocations.iter().all(|at| at.saturating_add(8) <= stored);
+        let arguments_fit = |kernel: &KernelInfo| {
+            let slots = kernel.arguments.iter().map(|argument| argument.kind.slot());
+            slots.clone().all(|(_, align)| align.is_power_of_two() && align <= MAX_ALIGN)
+                && slots.map(|(size, _)| size).sum::<usize>() <= MAX_ARGUMENT_BYTES
+        };
+        let code_fits = |(index, code): &(usize, KernelCode)| {
+            kernels.get(*index).map(|kernel| kernel.arguments.len()).is_some_and(|count| {
+                code.textures.iter().all(|&(argument, _)| argument < count)
+                    && code.leeway.as_ref().is_none_or(|leeway| leeway.roles.len() == count)
+            })
+        };
+        let is_sound = variables_fit && kernels.iter().all(arguments_fit) && self.code.iter().all(code_fits);
+        if is_sound { Ok(self) } else { Err(Unreadable::Damaged) }
+    }
 }
 
 /// Everything that decides the [`Products`] of some bitcode.
@@ -71,7 +96,7 @@ impl Binary {
         let mut products = None;
         if stored.toolchain == Digest::of(toolchain) {
             let (outline, code) = decode(&stored.products)?;
-            products = Some(Products { module: Module { bitcode: bitcode.clone(), ..outline }, code });
+            products = Some(Products { module: Module { bitcode: bitcode.clone(), ..outline }, code }.checked()?);
         }
         Ok(Self { family: stored.family, kind: stored.kind, bitcode, products })
     }
@@ -80,7 +105,8 @@ impl Binary {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::CpuLevel;
+    use crate::variant::{Leeway, Role};
+    use crate::{Argument, ArgumentKind, CpuLevel};
 
     fn toolchain(compiler: u8) -> Toolchain<'static> {
         Toolchain { compiler: Digest([compiler; 32]), target: Target::Cpu { level: CpuLevel::V3 }, driver: None }
@@ -110,6 +136,28 @@ mod tests {
     fn another_toolchain_gets_only_the_bitcode() {
         let binary = Binary::read(&toolchain(2), &sample().1).unwrap();
         assert_eq!((binary.bitcode.as_slice(), binary.products), (b"bitcode".as_slice(), None));
+    }
+
+    #[test]
+    fn products_that_contradict_themselves_are_refused_despite_a_good_checksum() {
+        fn argument(size: u32, align: u32) -> Argument {
+            let kind = ArgumentKind::Value { size, align };
+            Argument { kind, name: String::new(), type_name: String::new(), qualifiers: Default::default() }
+        }
+        let mistakes: [fn(&mut Products); 6] = [
+            |products| products.code[0].0 = 1,
+            |products| products.code[0].1.leeway = Some(Leeway { roles: vec![Role::Data], traceable: true }),
+            |products| products.module.variables.initial.push(1),
+            |products| products.module.variables.relocations.push(u64::MAX),
+            |products| products.module.kernels[0].arguments.push(argument(4, 0)),
+            |products| products.module.kernels[0].arguments.push(argument(u32::MAX, 4)),
+        ];
+        for (index, mistake) in mistakes.into_iter().enumerate() {
+            let mut products = sample().0;
+            mistake(&mut products);
+            let bytes = Binary::write(&toolchain(1), &products.module, &[(products.code[0].0, &products.code[0].1)]);
+            assert_eq!(Binary::read(&toolchain(1), &bytes), Err(Unreadable::Damaged), "{index}");
+        }
     }
 
     #[test]

@@ -141,7 +141,7 @@ impl Pack {
             let leeway = leeways.get(index).and_then(|leeways| leeways.get(kernel)).cloned().flatten();
             code.push((kernel, KernelCode { image: loadable(&block.expand(&dictionary)?), leeway, ..described }));
         }
-        Ok(Products { module: Module { bitcode: bitcode.to_vec(), ..module }, code })
+        Products { module: Module { bitcode: bitcode.to_vec(), ..module }, code }.checked()
     }
 }
 
@@ -183,7 +183,7 @@ impl Linked {
             return Err(Unloadable::Unsuited("it is PTX that this device cannot run"));
         }
         let code = code.into_iter().map(|code| KernelCode { image: loadable(ptx), ..code }).enumerate().collect();
-        let products = Some(Products { module, code });
+        let products = Some(Products { module, code }.checked()?);
         Ok(Binary { family: Family::Cuda, kind: ModuleKind::Executable, bitcode: Vec::new(), products })
     }
 }
