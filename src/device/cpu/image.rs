@@ -48,9 +48,11 @@ impl Image {
 
         let mut exports = HashMap::new();
         for symbol in file.symbols().filter(ObjectSymbol::is_global) {
-            if let Some(section) = symbol.section_index().and_then(|index| layout.sections.get(&index)) {
-                exports
-                    .insert(symbol.name()?.to_owned(), (section + symbol.address() as usize, symbol.size() as usize));
+            if let Some(&section) = symbol.section_index().and_then(|index| layout.sections.get(&index)) {
+                exports.insert(
+                    symbol.name()?.to_owned(),
+                    (layout.place(section, symbol.address())?, symbol.size() as usize),
+                );
             }
         }
         Ok(Self { pages, exports })
@@ -114,11 +116,20 @@ impl Layout {
         Ok(())
     }
 
+    /// The offset of what lies so far into the section that begins at `start`.
+    fn place(&self, start: usize, offset: u64) -> Result<usize> {
+        let place = start.checked_add(offset as usize).filter(|&place| place <= self.bytes.len());
+        Ok(place.ok_or("a symbol or a relocation lies outside it")?)
+    }
+
     fn address_of(&self, file: &File<'_>, symbol: SymbolIndex, base: usize) -> Result<usize> {
         let symbol = file.symbol_by_index(symbol)?;
         let name = symbol.name()?;
         let address = match symbol.section_index() {
-            Some(section) => self.sections.get(&section).map(|offset| base + offset + symbol.address() as usize),
+            Some(section) => match self.sections.get(&section) {
+                Some(&start) => Some(base + self.place(start, symbol.address())?),
+                None => None,
+            },
             None => support::address_of(name),
         };
         Ok(address.ok_or_else(|| format!("it needs {name}, which is not defined"))?)
@@ -142,7 +153,7 @@ impl Layout {
                 else {
                     return Err("a relocation has no symbol".into());
                 };
-                let offset = start + offset as usize;
+                let offset = self.place(start, offset)?;
                 let address = self.address_of(file, symbol, base)?;
                 let stub = self.stubs.get(&symbol).map(|stub| base + stub);
                 let value = |target: usize| (target as i64).wrapping_add(relocation.addend());
@@ -169,4 +180,20 @@ fn through_table(flags: RelocationFlags) -> bool {
         flags,
         RelocationFlags::Elf { r_type: elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX }
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_symbol_whose_address_wraps_around_is_refused() {
+        let binary = include_bytes!("../../../tests/driver/reliability/fixtures/cpu-1.bin");
+        let mut object = binary[binary.windows(4).position(|bytes| bytes == b"\x7fELF").unwrap()..].to_vec();
+        assert!(Image::load(&object).is_ok());
+        // The last symbol ends with its address and its size.
+        let (start, size) = File::parse(&object).unwrap().section_by_name(".symtab").unwrap().file_range().unwrap();
+        object[(start + size - 16) as usize..][..8].fill(0xff);
+        assert!(Image::load(&object).is_err_and(|error| error.to_string().contains("outside")));
+    }
 }
