@@ -3,12 +3,16 @@
 //! Each module is kept in a store under a hash of its input and of the commands that made it. A bundle carries the
 //! store, so a machine that has none of those compilers can still run everything.
 
+mod damage;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fmt, fs};
 
 use anyhow::{Context, Result, ensure};
+
+pub use damage::damage;
 
 /// The store's name in the directory of the built programs.
 pub const STORE: &str = "spirv-store";
