@@ -11,6 +11,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::error::Result;
+use crate::float_mode::DefaultMode;
 
 type Task = Box<dyn FnOnce() + Send>;
 
@@ -73,6 +74,8 @@ fn serve() {
     loop {
         if let Some(task) = pool.tasks.pop_front() {
             drop(pool);
+            // An earlier task may have been a callback that left a mode of its own.
+            let _mode = DefaultMode::enter();
             // The panic hook has said what went wrong, and the thread is still good.
             let _ = catch_unwind(AssertUnwindSafe(task));
             pool = lock_pool();

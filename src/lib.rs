@@ -7,4 +7,5 @@ mod api;
 mod background;
 mod clock;
 mod device;
+mod float_mode;
 mod runtime;

@@ -13,6 +13,7 @@ use opencl_sys::{CL_SUCCESS, cl_int};
 
 use super::dispatch;
 use crate::error::Result;
+use crate::float_mode::DefaultMode;
 use crate::runtime::context::Context;
 use crate::runtime::object::{Header, Object};
 
@@ -114,9 +115,10 @@ pub fn make<R: Default, F: FnOnce() -> Result<R>>(code: Out<cl_int>, body: F) ->
     code.take(guard(body).map_err(|error| report::<F>(None, error)))
 }
 
-/// Keeps a panic on this side of the boundary.
+/// Keeps a panic on this side of the boundary, and the floating-point mode on the other.
 fn guard<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
     crate::background::check_intact()?;
+    let _mode = DefaultMode::enter();
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| Err(error!(CL_OUT_OF_HOST_MEMORY, "Ferrule has a bug")))
 }
 

@@ -10,6 +10,7 @@ use std::io;
 use ferrule_format::cpu::{Entry, Work};
 
 use super::mapping::{Mapping, PAGE};
+use crate::float_mode::DEFAULT_MXCSR;
 
 /// Compiled code probes each page as it grows the stack, so one page guards it. Large arrays are in private memory.
 const GUARD: usize = PAGE;
@@ -17,9 +18,6 @@ const STACK: usize = 16 << 20;
 
 /// Private memory beyond this is given back after each launch.
 const KEPT_PRIVATE: usize = 32 << 20;
-
-/// Rounding to nearest, subnormals kept, and every exception masked.
-const DEFAULT_MXCSR: u32 = 0x1f80;
 
 /// The guard, the stack, local memory and private memory, in that order.
 pub struct Scratch {

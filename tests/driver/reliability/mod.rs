@@ -1,6 +1,10 @@
 //! Living in other people's processes, and across releases.
 
+mod cuda;
 mod fixtures;
+mod host;
+mod life;
+mod neighbours;
 mod process;
 mod soak;
 
