@@ -108,3 +108,34 @@ fn sums_of_floats_keep_subnormal_numbers_and_signed_zeros() {
         assert_eq!(apply::<_, [u32; 2]>(d, program, "k", pairs.len(), &pairs, pairs.len()), expected);
     });
 }
+
+#[test]
+fn a_sum_of_halves_hands_on_the_bits_of_a_nan() {
+    let source = "kernel void k(global ushort *out, global const ushort *in) {
+        size_t i = get_global_id(0);
+        out[i] = in[2 * i];
+        atomic_fetch_add((global atomic_half *)out + i, as_half(in[2 * i + 1]));
+    }";
+    let pairs: [[u16; 2]; 4] = [[0xffff, 0x3c00], [0x3c00, 0x7c01], [0x7c00, 0xfc00], [0x0001, 0x03ff]];
+    let options = "-cl-std=CL2.0 --spirv-ext=+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float16_add";
+    everywhere_with(Producer::Clang22O0, source, options, |d, program| {
+        assert_eq!(apply::<_, u16>(d, program, "k", 4, &pairs, 4), [0xffff, 0x7e01, 0xfe00, 0x0400]);
+    });
+}
+
+#[test]
+fn exchanges_of_halves_lose_no_value_and_leave_their_neighbours() {
+    let source = "kernel void k(global ushort *out, global const ushort *in) {
+        int i = get_global_id(0);
+        half mine = as_half((ushort)(i + 1));
+        for (int turn = 0; turn <= i % 5; turn++)
+            mine = atomic_exchange((global atomic_half *)out + in[0] + i % 3, mine);
+        out[5 + i] = as_ushort(mine);
+    }";
+    everywhere_with(Producer::Clang22O0, source, "-cl-std=CL2.0", |d, program| {
+        let mut values = apply::<_, u16>(d, program, "k", groups(), &[1u16], 5 + ITEMS);
+        assert_eq!([values[0], values[4]], [0, 0]);
+        values.sort_unstable();
+        assert!(values.into_iter().eq([0; 4].into_iter().chain(0..=ITEMS as u16)));
+    });
+}

@@ -1,5 +1,6 @@
 // The atomic functions of OpenCL C 2.0, with those of `cl_ext_float_atomics`.
 
+#include "group/lanes.h"
 #include "order.h"
 
 // Nothing outside the work-group can see local memory.
@@ -41,9 +42,32 @@
                                             memory_scope scope) {                                                      \
         STORE((space U *)p, BITS_AS(U, value), order, SCOPE_##space);                                                  \
     }                                                                                                                  \
-    DEFAULTS(void, atomic_store, (volatile space atomic_##T *p, T value), (p, value))                                  \
+    DEFAULTS(void, atomic_store, (volatile space atomic_##T *p, T value), (p, value))
+#define EXCHANGE(space, T, U)                                                                                          \
     MODIFY(space, T, T, atomic_exchange,                                                                               \
            BITS_AS(T, __atomic_exchange_n((space U *)p, BITS_AS(U, value), NATIVE_ORDER)))
+
+// The GPU exchanges halves by a loop, which fails all but one of the lanes that meet at an address. So those pass their
+// values along among themselves, and only the first goes to memory, with the value of the last.
+#ifdef FERRULE_CUDA
+#define EXCHANGE_HALF(space)                                                                                           \
+    LONG_BUILTIN half atomic_exchange_explicit(volatile space atomic_half *p, half value, memory_order order,          \
+                                               memory_scope scope) {                                                   \
+        uint peers = __nvvm_match_any_sync_i64(active_lanes(), (ulong)p ^ (ulong)(order << 4 | scope) << 56);          \
+        uint earlier = peers & lanes_below();                                                                          \
+        half passed = read_lane(peers, value, last_of(earlier ? earlier : peers));                                     \
+        __nvvm_bar_warp_sync(peers);                                                                                   \
+        before(order, SCOPE_##space);                                                                                  \
+        if (!earlier)                                                                                                  \
+            passed = BITS_AS(half, __atomic_exchange_n((space ushort *)p, BITS_AS(ushort, passed), NATIVE_ORDER));     \
+        after(order, SCOPE_##space);                                                                                   \
+        __nvvm_bar_warp_sync(peers);                                                                                   \
+        return passed;                                                                                                 \
+    }                                                                                                                  \
+    DEFAULTS(half, atomic_exchange, (volatile space atomic_half *p, half value), (p, value))
+#else
+#define EXCHANGE_HALF(space) EXCHANGE(space, half, ushort)
+#endif
 
 #define EXCHANGE_LOOP(space, T, U, name, operation)                                                                    \
     INLINE T name(space U *p, T value) {                                                                               \
@@ -61,12 +85,22 @@
 #define MAY_FLUSH(T, value) false
 #endif
 
-#define PLUS(a, b) ((a) + (b))
+// A sum of halves is a loop on both devices. It hands a NaN's bits on, as IEEE 754 recommends and the GPU does not, and
+// a new NaN is the CPU's.
+INLINE half plus(half a, half b) {
+    half sum = a + b;
+    ushort nan = a != a ? BITS_AS(ushort, a) : b != b ? BITS_AS(ushort, b) : 0xfe00;
+    return sum == sum ? sum : BITS_AS(half, (ushort)(nan | 0x200));
+}
+INLINE float plus(float a, float b) { return a + b; }
+INLINE double plus(double a, double b) { return a + b; }
+
 #define FLOATING(space, T, U)                                                                                          \
-    EXCHANGE_LOOP(space, T, U, exchange_sum, PLUS)                                                                     \
+    EXCHANGE_LOOP(space, T, U, exchange_sum, plus)                                                                     \
     EXCHANGE_LOOP(space, T, U, exchange_least, FMIN)                                                                   \
     EXCHANGE_LOOP(space, T, U, exchange_greatest, FMAX)                                                                \
     INLINE T add_to(space T *p, T value) {                                                                             \
+        if (sizeof(T) == 2) return exchange_sum((space U *)p, value);                                                  \
         if (!MAY_FLUSH(T, value)) return __atomic_fetch_add(p, value, NATIVE_ORDER);                                   \
         if (value != 0) return exchange_sum((space U *)p, value);                                                      \
         /* Adding zero is common, and changes nothing but a negative zero, so it needs no loop. */                     \
@@ -142,7 +176,7 @@
         put(p, &value, memory_order_seq_cst, memory_scope_device);                                                     \
     }
 
-#define WHOLE_WORD(space, T, U) ACCESSES(space, T, U) COMPARE_EXCHANGES(space, T, U)
+#define WHOLE_WORD(space, T, U) ACCESSES(space, T, U) EXCHANGE(space, T, U) COMPARE_EXCHANGES(space, T, U)
 #define ATOMICS(space, ...)                                                                                            \
     WHOLE_WORD(space, int, uint) INTEGER(space, int, int)                                                              \
     WHOLE_WORD(space, uint, uint) INTEGER(space, uint, uint)                                                           \
@@ -152,6 +186,6 @@
     INTEGER(space, ulong, long) INTEGER(space, long, ulong)                                                            \
     WHOLE_WORD(space, float, uint) FLOATING(space, float, uint)                                                        \
     WHOLE_WORD(space, double, ulong) FLOATING(space, double, ulong)                                                    \
-    ACCESSES(space, half, ushort) FLOATING(space, half, ushort) HALF_STORES(space)                                     \
+    ACCESSES(space, half, ushort) EXCHANGE_HALF(space) FLOATING(space, half, ushort) HALF_STORES(space)                \
     FLAG(space)
 EACH_WRITABLE_SPACE(ATOMICS)
