@@ -10,6 +10,9 @@ use crate::error::Result;
 /// compiled.
 pub(super) const SAFE_GROUP_SIZE: u32 = 256;
 
+/// The share of the best score under which a local size is worth waiting for the kernel's code, to find a better.
+const POOR: f64 = 0.8;
+
 /// Unused dimensions have sizes of one and offsets of zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NdRange {
@@ -114,8 +117,15 @@ impl NdRange {
 
 fn choose_for(kernel: &Executable, global: [usize; 3]) -> Result<[u32; 3]> {
     let device = kernel.device().properties();
+    let usual = if device.unified_memory { MAX_GROUP_SIZE } else { SAFE_GROUP_SIZE };
     let shape = |most| Shaper::new(device, global, kernel.info().uniform_groups, most).best();
-    let safe = shape(if device.unified_memory { MAX_GROUP_SIZE } else { SAFE_GROUP_SIZE });
+    let (safe, free) = (shape(usual), Shaper::new(device, global, false, usual));
+    // Where the language wants groups that divide the range, a kernel that cannot tell may still have others.
+    if free.score(safe) < POOR * free.score(free.best())
+        && kernel.code()?.leeway.as_ref().is_some_and(|leeway| leeway.ignores_groups)
+    {
+        return Ok(free.best());
+    }
     let items: u32 = safe.iter().product();
     let whole_range = (0..3).all(|axis| safe[axis] as usize == global[axis]);
     // A size may have only large factors, and whether those fit depends on the kernel's registers.

@@ -15,6 +15,8 @@ pub struct Leeway {
     pub roles: Vec<Role>,
     /// Whether all its accesses to buffers can be traced to arguments.
     pub traceable: bool,
+    /// Whether nothing that it does depends on how its work-items are grouped.
+    pub ignores_groups: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

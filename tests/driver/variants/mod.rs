@@ -216,3 +216,23 @@ fn a_hot_kernel_gets_a_variant_that_later_runs_start_with() {
     // However slow the machine, each run takes up where the last one stopped.
     assert!((0..20).any(|_| child.run().stderr.contains("as in an earlier run")));
 }
+
+#[test]
+fn a_prime_range_has_groups_that_divide_it_for_any_kernel_that_can_tell() {
+    const PRIME: usize = 100_003;
+    each_device(|d| {
+        for (value, expected) in [
+            ("get_global_size(0)", PRIME),
+            ("get_num_groups(0)", PRIME),
+            ("get_local_size(0)", 1),
+            ("get_local_id(0) + 1", 1),
+            ("get_group_id(0) - get_global_id(0) + 1", 1),
+        ] {
+            let source = format!("kernel void k(global uint *p) {{ p[get_global_id(0)] += {value}; }}");
+            let buffer = d.zeroed::<u32>(PRIME + 1);
+            d.run(&d.build(&source, ""), "k", PRIME, &[&buffer]);
+            let values = d.read::<u32>(&buffer);
+            assert!(values[..PRIME].iter().all(|&value| value as usize == expected) && values[PRIME] == 0, "{value}");
+        }
+    });
+}

@@ -77,14 +77,8 @@ pub fn launch(unit: &Unit, facts: &Facts) {
         for load in
             pointers::uses(launch).accesses.into_iter().filter(|load| load.ty().is_int() && load.ty().bits() >= 32)
         {
-            let offset = match load.operand(0) {
-                address if address == launch => Some(0),
-                address if address.is(Opcode::LLVMGetElementPtr) && address.operand(0) == launch => {
-                    address.constant_offset(module)
-                }
-                _ => None,
-            };
-            match fields.iter().find(|field| Some(field.0 as i64) == offset) {
+            let offset = leeway::field(launch, load);
+            match fields.iter().find(|field| Some(field.0) == offset) {
                 Some(&(_, least, most)) if least == most => load.replace(load.ty().constant(least.into())),
                 Some(&(_, least, most)) => load.set_range(least.into(), u64::from(most) + 1),
                 None => {}
