@@ -58,6 +58,11 @@ pub fn correctly_rounded(family: Family, name: &str) -> Option<String> {
     other_form(family, name, "__correct_")
 }
 
+/// The symbol of the faster form that `-cl-denorms-are-zero` allows, if this function has one.
+pub fn flushing(family: Family, name: &str) -> Option<String> {
+    other_form(family, name, "__flushing_")
+}
+
 fn other_form(family: Family, name: &str, prefix: &str) -> Option<String> {
     let (function, parameters) = mangling::split(name);
     let symbol = format!("_Z{}{prefix}{function}{parameters}", prefix.len() + function.len());

@@ -204,3 +204,19 @@ fn sines_and_cosines_reach_one_and_never_pass_it() {
         assert!(results.iter().all(|result| (0.999..=1.0).contains(result)));
     });
 }
+
+#[test]
+fn a_gpu_flushes_subnormal_numbers_only_where_the_options_allow() {
+    let source = "kernel void k(global float *out, global const float *in) {
+        float tiny = in[0], one = in[1];
+        out[0] = tiny + tiny, out[1] = tiny * one, out[2] = sqrt(tiny), out[3] = one + one, out[4] = logb(tiny);
+    }";
+    let tiny = f32::from_bits(1 << 9);
+    for option in ["", "-cl-denorms-are-zero"] {
+        super::everywhere(source, option, |d, program| {
+            let results = super::apply::<_, f32>(d, program, "k", 1, &[tiny, 1.0], 5);
+            let kept = if d.is_gpu() && !option.is_empty() { 0.0 } else { 1.0 };
+            assert_eq!(results, [2.0 * tiny * kept, tiny * kept, 2f32.powi(-70) * kept, 2.0, -140.0]);
+        });
+    }
+}

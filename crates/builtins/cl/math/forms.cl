@@ -53,6 +53,7 @@ OWN_1(__relaxed_exp) OWN_1(__relaxed_exp2) OWN_1(__relaxed_exp10)
 OWN_1(__relaxed_log) OWN_1(__relaxed_log2) OWN_1(__relaxed_log10)
 OWN_1(__relaxed_sqrt) OWN_1(__relaxed_rsqrt) OWN_2(__relaxed_pow) OWN_2(__relaxed_powr)
 OWN_1(__correct_sqrt)
+OWN_1(__flushing_exp2) OWN_1(__flushing_rsqrt) OWN_1(__flushing_sqrt)
 
 // Functions with a second result, of the type `R`. The scalar ones take a generic pointer.
 #define OPERANDS_1(T) T x

@@ -85,5 +85,10 @@ BUILTIN T __relaxed_pow(T x, T y) {
 // For `-cl-fp32-correctly-rounded-divide-sqrt`.
 SAME_1(__correct_sqrt, SQRT)
 
+// For `-cl-denorms-are-zero`. These are the exact functions' instructions, without the scaling of subnormal numbers.
+SAME_1(__flushing_exp2, native_exp2)
+SAME_1(__flushing_rsqrt, native_rsqrt)
+SAME_1(__flushing_sqrt, native_sqrt)
+
 // The operator `/`, where that need not be correctly rounded.
 SAME_2(__ferrule_divide, any_quotient)

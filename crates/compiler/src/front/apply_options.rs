@@ -7,7 +7,7 @@ use inkwell::llvm_sys::*;
 use super::kernels::{self, UNIFORM_GROUPS};
 use super::options::Options;
 use crate::ir::{Module, Place};
-use crate::passes::reproducible;
+use crate::passes::{flush_subnormals, reproducible};
 
 /// The property of functions whose single-precision `sqrt` must be correctly rounded.
 pub const CORRECTLY_ROUNDED: &str = "ferrule.correctly-rounded";
@@ -28,6 +28,8 @@ pub fn run(module: Module, options: &Options) {
     }
     if options.reproducible {
         reproducible::request(module);
+    } else if options.denorms_are_zero {
+        flush_subnormals::request(module);
     }
     if options.correctly_rounded {
         module.instructions().into_iter().for_each(|instruction| instruction.set_metadata("fpmath", None));

@@ -20,6 +20,7 @@ pub struct Options {
     pub uniform_groups: bool,
     pub unoptimised: bool,
     pub correctly_rounded: bool,
+    pub denorms_are_zero: bool,
     pub no_signed_zeros: bool,
     pub unsafe_math: bool,
     pub finite_math: bool,
@@ -55,6 +56,7 @@ impl Options {
                 ("-cl-uniform-work-group-size", None) => options.uniform_groups = true,
                 ("-cl-opt-disable", None) => options.unoptimised = true,
                 ("-cl-fp32-correctly-rounded-divide-sqrt", None) => options.correctly_rounded = true,
+                ("-cl-denorms-are-zero", None) => options.denorms_are_zero = true,
                 ("-cl-no-signed-zeros", None) => options.no_signed_zeros = true,
                 ("-cl-unsafe-math-optimizations", None) => options.unsafe_math = true,
                 ("-cl-finite-math-only", None) => options.finite_math = true,
@@ -83,15 +85,8 @@ impl Options {
 }
 
 /// Options that permit what would gain nothing, or ask for what is done anyway.
-const WITHOUT_EFFECT: &[&str] = &[
-    "-cl-denorms-are-zero",
-    "-cl-kernel-arg-info",
-    "-cl-mad-enable",
-    "-cl-no-subgroup-ifp",
-    "-cl-nv-verbose",
-    "-cl-strict-aliasing",
-    "-g",
-];
+const WITHOUT_EFFECT: &[&str] =
+    &["-cl-kernel-arg-info", "-cl-mad-enable", "-cl-no-subgroup-ifp", "-cl-nv-verbose", "-cl-strict-aliasing", "-g"];
 
 fn language(version: &str) -> Result<u32> {
     match &*version.to_ascii_uppercase() {

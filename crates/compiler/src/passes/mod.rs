@@ -4,6 +4,7 @@ pub mod choose_precision;
 pub mod copy_structures;
 pub mod describe_memory;
 pub mod describe_work_items;
+pub mod flush_subnormals;
 pub mod fold_constant_space;
 pub mod guard_divisors;
 pub mod inline;

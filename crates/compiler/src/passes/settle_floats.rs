@@ -5,7 +5,7 @@
 use ferrule_format::{CpuLevel, Family, Target};
 use inkwell::llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathApproxFunc};
 
-use super::primitives;
+use super::{flush_subnormals, primitives};
 use crate::error::Result;
 use crate::ir::{Builder, Opcode, Value};
 use crate::unit::Unit;
@@ -13,6 +13,7 @@ use crate::unit::Unit;
 pub fn run(unit: &mut Unit) -> Result<()> {
     let has_fma = unit.target != Target::Cpu { level: CpuLevel::V2 };
     let on_gpu = unit.target.family() == Family::Cuda;
+    let flushes = flush_subnormals::is_decided(unit);
     let mut fused = std::collections::HashSet::new();
     for instruction in unit.module().instructions() {
         match instruction.opcode() {
@@ -31,6 +32,8 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     for instruction in unit.module().instructions() {
         if fused.contains(&instruction) && !instruction.is_used() {
             instruction.erase();
+        } else if flushes && may_contract(instruction) && flush_subnormals::flush(instruction) {
+            // The library's operations never contract, so this was the program's.
         } else if instruction.takes_fast_math() {
             instruction.clear_fast_math();
             instruction.set_metadata("fpmath", None);
@@ -65,7 +68,9 @@ fn contract(sum: Value) -> Option<Value> {
         let negated = if side == 0 { 2 } else { 0 };
         operands[negated] = builder.negate_float(operands[negated]);
     }
-    sum.replace(builder.intrinsic("llvm.fma", &[sum.ty()], &operands));
+    let fused = builder.intrinsic("llvm.fma", &[sum.ty()], &operands);
+    fused.add_fast_math(LLVMFastMathAllowContract);
+    sum.replace(fused);
     Some(product)
 }
 

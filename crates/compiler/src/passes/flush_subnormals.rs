@@ -1,0 +1,47 @@
+//! `-cl-denorms-are-zero`: on the GPU, the program's own sums and products of floats take subnormal numbers for zero.
+//!
+//! LLVM has a mode for this, but it would reach into the builtins, whose algorithms need those numbers. It would also
+//! let LLVM drop a product by one in a variant that the generic code computes, and flushes.
+
+use ferrule_format::Family;
+
+use crate::ir::{Builder, Module, Opcode, Place, Value};
+use crate::unit::Unit;
+
+/// The property of the functions that were compiled with the option.
+const PROPERTY: &str = "ferrule.flushes";
+
+pub fn request(module: Module) {
+    module.definitions().into_iter().for_each(|function| function.set_property(Place::Function, PROPERTY, ""));
+}
+
+/// Leaves the request to a kernel only if all the code that it will inline has it too, and says whether it did.
+pub fn decide(unit: &Unit) -> bool {
+    let has_option = |function: Value| function.property(PROPERTY).is_some();
+    let flushes = unit.target.family() == Family::Cuda && unit.module().definitions().into_iter().all(has_option);
+    if !flushes {
+        unit.kernel.remove_property(PROPERTY);
+    }
+    flushes
+}
+
+pub fn is_decided(unit: &Unit) -> bool {
+    unit.kernel.property(PROPERTY).is_some()
+}
+
+/// Replaces a sum or a product with its flushing form, and says whether it was one.
+pub fn flush(instruction: Value) -> bool {
+    if instruction.ty() != instruction.context().float() {
+        return false;
+    }
+    let builder = Builder::before(instruction);
+    let (name, operands) = match instruction.opcode() {
+        Some(Opcode::LLVMFAdd) => ("add", instruction.operands()),
+        Some(Opcode::LLVMFSub) => ("add", vec![instruction.operand(0), builder.negate_float(instruction.operand(1))]),
+        Some(Opcode::LLVMFMul) => ("mul", instruction.operands()),
+        _ if instruction.is_call_of("llvm.fma.f32") => ("fma", instruction.arguments()),
+        _ => return false,
+    };
+    instruction.replace(builder.intrinsic(&format!("llvm.nvvm.{name}.rn.ftz.f"), &[], &operands));
+    true
+}
