@@ -4,6 +4,7 @@ mod atomics;
 mod conversions;
 mod groups;
 mod integers;
+mod loops;
 mod math;
 mod memory;
 mod numbers;

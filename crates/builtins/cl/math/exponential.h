@@ -5,6 +5,12 @@
 #pragma once
 
 #if HARDWARE_EXP2
+// A product that may become one operation with a sum of the program's.
+INLINE T fusible_product(T a, T b) {
+#pragma clang fp contract(fast)
+    return a * b;
+}
+
 // The whole part of the product stops at the least and the greatest normal exponent, which a saturating operation does
 // at no cost. What is left over goes to the hardware, and underflows or overflows there or in the last product.
 INLINE T exp2_product(T x, T high, T low, int extra) {
@@ -12,7 +18,7 @@ INLINE T exp2_product(T x, T high, T low, int extra) {
     T place = __nvvm_fma_rn_sat_f(x, high * (1 / steps), (BIAS - 1 + extra) / steps);
     T biased = fused(place, steps, ROUNDER + 1), whole = biased - (ROUNDER + BIAS + extra);
     T rest = fused(x, low, fused(x, high, -whole));
-    return __nvvm_ex2_approx_ftz_f(rest) * BITS_AS(T, BITS_AS(uint, biased) << FRACTION_BITS);
+    return fusible_product(__nvvm_ex2_approx_ftz_f(rest), BITS_AS(T, BITS_AS(uint, biased) << FRACTION_BITS));
 }
 
 INLINE T exp2_moderate(T x) { return __nvvm_ex2_approx_ftz_f(x); }

@@ -6,9 +6,15 @@
 
 // The sine and the cosine of a larger angle, or of NaN.
 SLOW_PATH __attribute__((const)) double2 __ferrule_large_sincos(double x);
+#if SINGLE
+// Inline, the conversion of an angle that a sine and a cosine share would be hoisted into the usual path.
+SLOW_PATH __attribute__((const)) Pair __ferrule_large_sincos(T x) {
+    return CAST_2(__ferrule_large_sincos((double)x), Pair);
+}
+#endif
 
 INLINE bool is_large(T x) { return UNLIKELY(!is_under(x, MODERATE_ANGLE)); }
-INLINE Pair large_sincos(T x) { return CAST_2(__ferrule_large_sincos(x), Pair); }
+INLINE Pair large_sincos(T x) { return __ferrule_large_sincos(x); }
 
 // x - count unit pi, for a `unit` that is a power of two.
 INLINE T less_turns(T x, T count, T unit) {

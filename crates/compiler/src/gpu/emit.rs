@@ -27,5 +27,17 @@ pub fn run(unit: &mut Unit) -> Result<()> {
 pub fn print(machine: &Machine, module: &Module) -> Result<Vec<u8>> {
     // There is no library to call for conversions between floats and `long long`.
     let options = [(c"expand-fp-convert-bits", c"64")];
-    llvm::with_options(&options, || machine.emit(module, FileType::Assembly))
+    let mut ptx = llvm::with_options(&options, || machine.emit(module, FileType::Assembly))?;
+    sign_equalities(&mut ptx);
+    Ok(ptx)
+}
+
+/// To the assembler a loop that ends on an untyped test counts unsigned, and it then unrolls with a turn of
+/// instructions that are almost never needed, but always issued.
+fn sign_equalities(ptx: &mut [u8]) {
+    for line in ptx.split_mut(|&byte| byte == b'\n') {
+        if [b"\tsetp.ne.b32", b"\tsetp.eq.b32"].iter().any(|start| line.starts_with(*start)) {
+            line["\tsetp.ne.".len()] = b's';
+        }
+    }
 }

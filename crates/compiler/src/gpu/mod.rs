@@ -2,13 +2,15 @@
 
 mod branch_back;
 mod build_entry;
+mod count_turns;
 pub mod emit;
 mod hide_constants;
+mod hoist_loads;
 mod lower_textures;
 mod lower_work_items;
-mod narrow_counters;
 mod optimize;
 mod scope_atomics;
+mod unroll_strided;
 pub mod versions;
 mod widen_copies;
 
@@ -21,8 +23,10 @@ pub const PASSES: &[Pass] = &[
     lower_work_items::run,
     build_entry::run,
     widen_copies::run,
-    narrow_counters::run,
+    count_turns::run,
     optimize::run,
+    unroll_strided::run,
+    hoist_loads::run,
     hide_constants::run,
     scope_atomics::run,
     separate_views::run,

@@ -19,7 +19,7 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         return Ok(());
     }
     let loops = match simplify::has_loops(unit) {
-        true => format!("loop-unroll<O3>,sroa,{COMBINE},{HOIST},simplifycfg,"),
+        true => format!("adce,loop-unroll<O3>,sroa,{COMBINE},{HOIST},simplifycfg,"),
         false => String::new(),
     };
     // SPIR-V often has no mark that a counter does not wrap. Then `i <= n` has a count only if the loop is taken to end,

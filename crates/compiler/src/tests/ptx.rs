@@ -197,6 +197,56 @@ fn a_long_loop_has_the_form_that_the_assembler_unrolls() {
     }";
     for producer in [Producer::Clang22O2, Producer::Translator15O2] {
         let ptx = ptx_through(producer, text);
-        assert!(ptx.contains("setp.ne.b32") && !ptx.contains("setp.eq"), "{ptx}");
+        assert!(ptx.contains("setp.ne.s32") && !ptx.contains("setp.eq"), "{ptx}");
+    }
+}
+
+#[test]
+fn subnormal_numbers_are_flushed_in_the_programs_arithmetic_and_not_in_the_librarys() {
+    let text = "kernel void k(global float *p) { p[0] = rsqrt(p[1] * p[2] + p[3]) - log(p[4]); }";
+    let flushing = ["fma.rn.ftz.f32", "sub.rn.ftz.f32", "rsqrt.approx.ftz.f32"];
+    check(text, "-cl-denorms-are-zero", &[&flushing[..], &["fma.rn.f32"]].concat(), &[]);
+    check(text, "", &[], &flushing);
+}
+
+#[test]
+fn a_strided_loop_is_unrolled_where_its_loads_can_overlap() {
+    let loads = |statement| {
+        let text = format!(
+            "kernel void k(global int *o, global int *a, int n) {{
+                int sum = 0;
+                for (int i = get_global_id(0); i < n; i += get_global_size(0)) {statement};
+                *o = sum;
+            }}"
+        );
+        ptx(&text, "").matches("ld.global").count()
+    };
+    assert_eq!([loads("sum += a[i]"), loads("o[i] = a[i]")], [5, 1]);
+}
+
+#[test]
+fn a_load_starts_before_the_branch_of_a_sine() {
+    let ptx = ptx("kernel void k(global float *p, float x) { float s = sin(x); p[0] = s * p[1]; }", "");
+    let entry = &ptx[ptx.find(".entry").unwrap()..];
+    assert!(entry.find("ld.global").unwrap() < entry.find("bra").unwrap(), "{ptx}");
+}
+
+#[test]
+fn only_a_kernel_that_knows_nothing_of_groups_may_be_regrouped() {
+    let ignores_groups = |statement| {
+        let text = format!("kernel void k(global ulong *p, uint d) {{ local int l; {statement}; }}");
+        let module = build(text, "-cl-std=CL2.0", GPU).unwrap().module;
+        generate(generation(&module, "k", GPU)).leeway.unwrap().ignores_groups
+    };
+    assert!(ignores_groups("p[get_global_linear_id()] = get_global_size(d) + get_global_offset(1) + get_work_dim()"));
+    for statement in [
+        "*p = get_num_groups(d)",
+        "*p = get_enqueued_local_size(2)",
+        "*p = get_local_linear_id()",
+        "*p = get_sub_group_local_id()",
+        "*p = atomic_inc(&l)",
+        "barrier(CLK_GLOBAL_MEM_FENCE)",
+    ] {
+        assert!(!ignores_groups(statement), "{statement}");
     }
 }

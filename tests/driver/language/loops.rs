@@ -1,0 +1,82 @@
+//! Loops and loads that the GPU's back end rearranges, at every length that takes another path through them.
+
+use ferrule_client::Range;
+
+use crate::support::each_device;
+
+#[test]
+fn a_loop_that_strides_by_the_global_size_visits_each_element_once() {
+    let source = "kernel void k(global uint *out, global const uint *in, int n) {
+        uint hash = 1, other = 2;
+        INDEX i = get_global_id(0);
+        for (; i < n; i += get_global_size(0)) {
+            uint old = hash;
+            hash = other * 31 + in[i], other = old;
+        }
+        out[get_global_id(0)] = hash + 7 * other + i;
+    }";
+    let input: Vec<u32> = (0..700).map(|i| i * i + 3).collect();
+    let expected = |first: usize, n: usize| {
+        let places = (first..n).step_by(64);
+        let step = |(hash, other): (u32, u32), i: usize| (other.wrapping_mul(31).wrapping_add(input[i]), hash);
+        let (hash, other) = places.clone().fold((1, 2), step);
+        hash.wrapping_add(other.wrapping_mul(7)).wrapping_add((first + 64 * places.len()) as u32)
+    };
+    for index in ["int", "size_t"] {
+        each_device(|d| {
+            d.each_form(source, &format!("-DINDEX={index}"), |program| {
+                let (output, input) = (d.zeroed::<u32>(64), d.buffer(&input));
+                for n in (0..700).step_by(53) {
+                    d.run(program, "k", Range::new([64]).local([32]), &[&output, &input, &(n as i32)]);
+                    assert!(d.read::<u32>(&output).into_iter().eq((0..64).map(|first| expected(first, n))), "{n}");
+                }
+            })
+        });
+    }
+}
+
+#[test]
+fn loops_that_walk_pointers_leave_them_where_they_end() {
+    let source = "kernel void k(global uint *out, global const uint *in, int rows, int columns) {
+        global const uint *up = in + get_global_id(0), *down = in + 200;
+        uint hash = 0;
+        for (int row = 0; row < rows; row++, up += 3)
+            for (int left = columns; left > 0; left--)
+                hash = hash * 3 + *up++ * *down--;
+        out[get_global_id(0)] = hash + *up + 5 * *down;
+    }";
+    let input: Vec<u32> = (0..256).map(|i| i * i + 3).collect();
+    let expected = |first: usize, rows: usize, columns: usize| {
+        let product = |turn: usize| input[first + turn + turn / columns * 3] * input[200 - turn];
+        let hash = (0..rows * columns).fold(0u32, |hash, turn| hash.wrapping_mul(3).wrapping_add(product(turn)));
+        hash.wrapping_add(input[first + rows * (columns + 3)] + 5 * input[200 - rows * columns])
+    };
+    each_device(|d| {
+        d.each_form(source, "", |program| {
+            let (output, input) = (d.zeroed::<u32>(8), d.buffer(&input));
+            for (rows, columns) in (0..24).map(|columns| (columns % 5, columns)) {
+                d.run(program, "k", 8, &[&output, &input, &(rows as i32), &(columns as i32)]);
+                let expected = (0..8).map(|first| expected(first, rows, columns));
+                assert!(d.read::<u32>(&output).into_iter().eq(expected), "{rows} by {columns}");
+            }
+        })
+    });
+}
+
+#[test]
+fn a_load_after_a_sine_sees_the_stores_before_it() {
+    let source = "kernel void k(global float *a, global float *b, float x) {
+        size_t i = get_global_id(0);
+        float first = cos(x) * b[i];
+        if (i & 1) a[i] = 5;
+        float second = cos(x + x) * b[i];
+        a[i] = 10 * first + second;
+    }";
+    each_device(|d| {
+        d.each_form(source, "", |program| {
+            let buffer = d.buffer(&[1f32, 2.0]);
+            d.run(program, "k", 2, &[&buffer, &buffer, &0f32]);
+            assert_eq!(d.read::<f32>(&buffer).into_iter().map(f32::round).collect::<Vec<_>>(), [11.0, 25.0]);
+        })
+    });
+}
