@@ -26,8 +26,13 @@ pub trait Device: Send + Sync {
     /// Says that a context has begun to use the device, which may start up in the background.
     fn open(&self) {}
 
-    /// Says that the last context has gone, so that pooled memory can be given back.
+    /// Says that a context has gone, so that pooled memory can be given back.
     fn close(&self) {}
+
+    /// Whether [`Device::load`] is best done now, because it would wait for running kernels and there are none.
+    fn loads_freely(&self) -> bool {
+        false
+    }
 
     /// Allocates `size` bytes, more than zero, at a multiple of [`Properties::alignment`].
     fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Box<dyn Allocation>>;
@@ -67,12 +72,14 @@ pub trait Function: Any + Send + Sync {
     fn limits(&self) -> FunctionLimits;
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct FunctionLimits {
     pub max_group_size: u32,
     /// The bytes of local memory that a launch can ask for.
     pub max_launch_local: u32,
     pub private_size: u32,
+    /// Of each thread of a GPU.
+    pub registers: u32,
 }
 
 /// A position in a stream: the number of operations submitted up to there.

@@ -207,7 +207,7 @@ impl Executable {
         KernelKey { module, kernel, target: properties.target, driver, forms, variant: None }
     }
 
-    /// Takes the code from the cache, or has it made in the background.
+    /// Takes the code from the cache, or has it made in the background, and has it loaded if that holds up nothing.
     pub fn prepare(&self) {
         let code = &self.slot().code.value;
         if code.get().is_some() {
@@ -215,11 +215,20 @@ impl Executable {
         }
         if let Some(cached) = Compiler::global().cached_kernel(&self.key()) {
             code.get_or_init(|| cached);
-            return;
+            if !self.device().backend.loads_freely() {
+                return;
+            }
         }
         let kernel = self.downgrade();
         // A failure shows again when the kernel is needed.
-        AHEAD.push(move || _ = kernel.upgrade().map(|kernel| kernel.generate().is_ok()));
+        AHEAD.push(move || {
+            if let Some(kernel) = kernel.upgrade()
+                && kernel.generate().is_ok()
+                && kernel.device().backend.loads_freely()
+            {
+                let _ = kernel.function();
+            }
+        });
     }
 
     /// The code, if it has been made.

@@ -125,8 +125,9 @@ impl Device {
         *contexts -= 1;
         if *contexts == 0 {
             self.copiers.lock().clear();
-            self.backend.close();
         }
+        drop(contexts);
+        self.backend.close();
     }
 
     /// Copies now, apart from every queue.

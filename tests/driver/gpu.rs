@@ -1,12 +1,14 @@
 //! What only a GPU's batches, early returns and faults can get wrong. The tests that hold for any device run on all.
 
+use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-use ferrule_client::{Buffer, Event, Queue, sys};
+use ferrule_client::sys::clCreateContext;
+use ferrule_client::{Buffer, Context, Event, Queue, sys};
 
-use crate::support::{child, each_device};
+use crate::support::{Rig, child, each_device, make, platform, wakings};
 
 const COUNT: &str = "kernel void count(global uint *total) { *total += 1; }";
 
@@ -73,20 +75,25 @@ fn the_times_of_a_profiled_chain_are_in_order_and_on_the_hosts_clock() {
 
 #[test]
 fn a_bad_address_on_the_gpu_fails_its_event_and_what_follows() {
+    unsafe extern "C" fn print(text: *const c_char, _: *const c_void, _: usize, _: *mut c_void) {
+        // SAFETY: the driver passes a string.
+        println!("{}", unsafe { CStr::from_ptr(text) }.to_string_lossy());
+    }
+    let Some(device) = platform().devices(sys::CL_DEVICE_TYPE_GPU).unwrap_or_default().pop() else { return };
     let body = || {
-        each_device(|d| {
-            if !d.is_gpu() {
-                return;
-            }
-            let kernel = d.build("kernel void stray(ulong at) { *(global int *)at = 1; }", "").kernel("stray").unwrap();
-            kernel.set_arg(0, &64_u64).unwrap();
-            let event = d.queue.launch_event(&kernel, 1, &[]).unwrap();
-            assert!(event.wait().is_err());
-            assert!(event.status().unwrap() < 0);
-            assert!(d.queue.launch(&kernel, 1).and_then(|()| d.queue.finish()).is_err());
-        });
+        let context = make!(Context: clCreateContext(null(), 1, &device.raw(), Some(print), null_mut())).unwrap();
+        let d = Rig { device, queue: Queue::new(&context, device, 0).unwrap(), context };
+        d.run(&d.build(COUNT, ""), "count", 1, &[&d.zeroed::<u32>(1)]);
+        d.queue.finish().unwrap();
+        let kernel = d.build("kernel void stray(ulong at) { *(global int *)at = 1; }", "").kernel("stray").unwrap();
+        kernel.set_arg(0, &64_u64).unwrap();
+        let event = d.queue.launch_event(&kernel, 1, &[]).unwrap();
+        assert!(event.wait().is_err());
+        assert!(event.status().unwrap() < 0);
+        assert!(d.queue.launch(&kernel, 1).and_then(|()| d.queue.finish()).is_err());
     };
-    child(body).run();
+    let told = child(body).run().stdout;
+    assert!(told.contains("The kernel stray was running") && told.contains("--check"), "{told}");
 }
 
 #[test]
@@ -195,4 +202,23 @@ fn a_process_can_exit_while_its_kernels_are_being_assembled() {
         });
     };
     child(body).env("FERRULE_CACHE_SIZE", "0").run();
+}
+
+#[test]
+fn an_idle_gpu_wakes_none_of_ferrules_threads() {
+    let body = || {
+        each_device(|d| {
+            let (kernel, total) = (d.build(COUNT, "").kernel("count").unwrap(), d.buffer(&vec![0_u32; 1 << 21]));
+            kernel.set_arg(0, &total).unwrap();
+            (0..500).for_each(|_| d.queue.launch(&kernel, 1).unwrap());
+            assert_eq!(d.read::<u32>(&total)[0], 500);
+            let is_still = |_| {
+                let before = wakings("ferrule");
+                std::thread::sleep(Duration::from_millis(500));
+                !before.is_empty() && before == wakings("ferrule")
+            };
+            assert!((0..60).any(is_still), "{:?}", wakings("ferrule"));
+        });
+    };
+    child(body).env("FERRULE_BATCHING", "always").run();
 }

@@ -48,6 +48,8 @@ pub struct Call {
     function: Function,
     items: usize,
     block: Vec<u8>,
+    /// Whether, in a graph, it depends on the node before it.
+    follows: bool,
 }
 
 /// `CUDA_KERNEL_NODE_PARAMS`.
@@ -67,7 +69,7 @@ impl Node<'_> {
     unsafe fn call(&self) -> Call {
         // SAFETY: as the caller promises.
         let block = unsafe { std::slice::from_raw_parts(*self.parameters, self.function.block_size()) }.to_vec();
-        Call { function: *self.function, items: (self.groups[0] * self.local_size[0]) as usize, block }
+        Call { function: *self.function, items: (self.groups[0] * self.local_size[0]) as usize, block, follows: false }
     }
 }
 
@@ -115,7 +117,7 @@ macro_rules! idle {
 }
 
 idle!(cuLinkCreate_v2, cuLinkDestroy, cuModuleLoadData, cuModuleUnload, cuFuncSetAttribute);
-idle!(cuGraphDestroy, cuGraphExecDestroy, cuTexObjectCreate, cuTexObjectDestroy, cuArray3DCreate_v2, cuArrayDestroy);
+idle!(cuTexObjectCreate, cuTexObjectDestroy, cuArray3DCreate_v2, cuArrayDestroy);
 
 /// The real assembler is a library that is loaded on first use, so at exit it is torn down before whatever came earlier.
 #[unsafe(no_mangle)]
@@ -150,20 +152,19 @@ pub extern "C" fn cuFuncGetAttribute(out: &mut c_int, attribute: c_int) -> Statu
     in_context(|| *out = if attribute == 0 { 1024 } else { 0 })
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuLaunchKernel(
-    function: &Function,
-    x: u32,
-    y: u32,
-    z: u32,
-    width: u32,
-    height: u32,
-    depth: u32,
+/// `CUlaunchConfig`, without the attributes.
+#[repr(C)]
+pub struct Config<'a> {
+    groups: [u32; 3],
+    local_size: [u32; 3],
     shared_bytes: u32,
-    stream: &Stream,
-    parameters: &*const u8,
-) -> Status {
-    let node = Node { function, groups: [x, y, z], local_size: [width, height, depth], shared_bytes, parameters };
+    stream: &'a Stream,
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuLaunchKernelEx(config: &Config<'_>, function: &Function, parameters: &*const u8) -> Status {
+    let &Config { groups, local_size, shared_bytes, stream } = config;
+    let node = Node { function, groups, local_size, shared_bytes, parameters };
     // SAFETY: the caller passes the function's parameters.
     let call = unsafe { node.call() };
     stream.push(move || call.run())
@@ -183,14 +184,20 @@ pub unsafe extern "C" fn cuGraphAddKernelNode_v2(
     _count: usize,
     node: &Node<'_>,
 ) -> Status {
-    assert_eq!(before.copied(), graph.len().checked_sub(1), "each node follows the one before it");
+    assert!(before.is_none_or(|before| before + 1 == graph.len()), "each node follows the one before it");
     *out = graph.len();
     // SAFETY: the caller passes the function's parameters.
-    in_context(|| graph.push(unsafe { node.call() }))
+    in_context(|| graph.push(Call { follows: before.is_some(), ..unsafe { node.call() } }))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuGraphAddDependencies_v2(graph: &mut Vec<Call>, from: &usize, to: &usize) -> Status {
+    in_context(|| graph[*to].follows = from + 1 == *to)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuGraphInstantiateWithFlags(out: &mut *mut Vec<Call>, graph: &mut Vec<Call>) -> Status {
+    assert!(graph[1..].iter().all(|call| call.follows), "a graph is a chain");
     in_context(|| *out = handle(graph.clone()))
 }
 
@@ -207,4 +214,14 @@ pub unsafe extern "C" fn cuGraphExecKernelNodeSetParams_v2(
 #[unsafe(no_mangle)]
 pub extern "C" fn cuGraphLaunch(graph: &mut Vec<Call>, stream: &Stream) -> Status {
     graph.iter().cloned().map(|call| stream.push(move || call.run())).max().unwrap_or(SUCCESS)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuGraphDestroy(_graph: Option<Box<Vec<Call>>>) -> Status {
+    in_context(|| ())
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuGraphExecDestroy(graph: Option<Box<Vec<Call>>>) -> Status {
+    cuGraphDestroy(graph)
 }

@@ -57,6 +57,7 @@ impl Kernel {
         let descriptor = descriptor.ok_or_else(|| refuse("its descriptor is malformed".into()))?;
         let packs = GROUP_PRIVATE.checked_div(descriptor.private_each).unwrap_or(u64::MAX).max(1);
         let limits = FunctionLimits {
+            registers: 0,
             max_group_size: (1 << packs.saturating_mul(descriptor.lanes.into()).min(MAX_GROUP_SIZE.into()).ilog2()),
             max_launch_local: target.local_memory(),
             private_size: code.private_size,

@@ -9,9 +9,10 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::driver::{Copy3d, CopyEnd, CuStream, Failed, Status};
+use super::fault::Running;
 use super::lifetime;
 use super::memory::Word;
 use super::session::{Current, Session};
@@ -27,13 +28,20 @@ const SPIN: Duration = Duration::from_millis(3);
 /// How often a wait asks the driver for errors, since a GPU that has faulted writes nothing.
 const CHECK: Duration = Duration::from_millis(2);
 
-/// Channels are never destroyed, and their words never go back, because another stream may yet read one.
+/// Every channel of the process, in use or not.
+pub fn all() -> MutexGuard<'static, Vec<&'static Channel>> {
+    static ALL: Mutex<Vec<&'static Channel>> = Mutex::new(Vec::new());
+    ALL.lock()
+}
+
+/// The unused ones. Channels are never destroyed, and their words never go back, because another stream may yet read one.
 #[derive(Default)]
 pub struct Channels(Mutex<Vec<&'static Channel>>);
 
 pub struct Channel {
     pub session: &'static Session,
     pub stream: CuStream,
+    pub running: Running,
     word: Word,
     /// The operations that the driver has been given.
     issued: AtomicU64,
@@ -68,14 +76,17 @@ impl Channel {
         word.store(0, Release);
         // SAFETY: the context is current.
         let stream = unsafe { cu!(cuStreamCreate(out, STREAM_NON_BLOCKING)) }?;
-        Ok(Lease(Box::leak(Box::new(Self {
+        let channel = Box::leak(Box::new(Self {
             session,
             stream,
+            running: Running::default(),
             word,
             issued: 0.into(),
             marked: 0.into(),
             marking: ().into(),
-        }))))
+        }));
+        all().push(channel);
+        Ok(Lease(channel))
     }
 
     pub fn issued(&self) -> Ticket {
@@ -94,11 +105,12 @@ impl Channel {
     }
 
     pub fn completed(&self) -> Ticket {
-        if lifetime::is_in_doubt() && self.check().is_err() {
-            Ticket::default()
-        } else {
-            Ticket(self.word.load(Acquire))
-        }
+        if lifetime::is_in_doubt() && self.check().is_err() { Ticket::default() } else { self.reported() }
+    }
+
+    /// As [`Channel::completed`], for a caller that knows the driver to be there.
+    pub fn reported(&self) -> Ticket {
+        Ticket(self.word.load(Acquire))
     }
 
     /// Has the GPU report when everything issued so far is complete, and returns that ticket.
@@ -138,9 +150,7 @@ impl Channel {
         // SAFETY: the context is current.
         match unsafe { cu!(cuStreamQuery(self.stream)) } {
             Ok(()) | Err(Failed { status: Status::NOT_READY, .. }) => Ok(()),
-            Err(failed) => {
-                bail!(CL_OUT_OF_RESOURCES, "the GPU has stopped, and this process can't use it again: {failed}")
-            }
+            Err(failed) => Err(failed.into()),
         }
     }
 

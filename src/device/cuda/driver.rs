@@ -28,6 +28,17 @@ impl Status {
     pub const STUB_LIBRARY: Self = Self(34);
     pub const NO_DEVICE: Self = Self(100);
     pub const NOT_READY: Self = Self(600);
+    pub const NOT_SUPPORTED: Self = Self(801);
+
+    /// The outcome of the call that returned it.
+    pub fn of(self, call: &'static str) -> Result<(), Failed> {
+        if self == Self::SUCCESS { Ok(()) } else { Err(Failed { call, status: self }) }
+    }
+
+    /// Whether a kernel has stopped the GPU: by its address, its time, an assertion, its stack or an instruction.
+    fn is_fault(self) -> bool {
+        matches!(self.0, 700 | 702 | 710 | 714..=719)
+    }
 }
 
 /// A call that failed.
@@ -54,6 +65,13 @@ impl fmt::Display for Failed {
 
 impl From<Failed> for Error {
     fn from(failed: Failed) -> Self {
+        if failed.status.is_fault() {
+            let why = super::fault::explanation();
+            return error!(
+                CL_OUT_OF_RESOURCES,
+                "the GPU has stopped, and this process can't use it again: {failed}. {why}"
+            );
+        }
         error!(CL_OUT_OF_RESOURCES, "{failed}")
     }
 }
@@ -90,17 +108,57 @@ pub struct KernelNode {
     pub extra_kernel_and_context: [usize; 3],
 }
 
+/// `CUlaunchConfig`.
+#[repr(C)]
+pub struct LaunchConfig<'a> {
+    pub groups: [c_uint; 3],
+    pub local_size: [c_uint; 3],
+    pub shared_bytes: c_uint,
+    pub stream: CuStream,
+    pub attributes: &'a LaunchAttribute,
+    pub attribute_count: c_uint,
+}
+
+/// `CUlaunchAttribute`.
+#[repr(C)]
+pub struct LaunchAttribute {
+    id: c_uint,
+    value: [u64; 8],
+}
+
+impl LaunchAttribute {
+    /// `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`, allowed.
+    pub const OVERLAP: Self = Self { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
+}
+
+/// `CUgraphEdgeData`, of version 12.3: the port that it comes from, the one that it goes to, and its type.
+#[repr(C)]
+pub struct Edge([u8; 8]);
+
+impl Edge {
+    pub const PROGRAMMATIC: Self = Self([1, 0, 1, 0, 0, 0, 0, 0]);
+}
+
+type AddEdges = unsafe extern "C" fn(CuGraph, *const CuGraphNode, *const CuGraphNode, *const Edge, usize) -> Status;
+
 macro_rules! functions {
     ($(fn $name:ident($($parameter:ty),*);)*) => {
         #[allow(non_snake_case)]
         pub struct Table {
             $(pub $name: unsafe extern "C" fn($($parameter),*) -> Status,)*
+            /// Drivers have it from version 545.
+            pub cuGraphAddDependencies_v2: Option<AddEdges>,
         }
 
         impl Table {
             fn of(library: &'static libloading::Library) -> Result<Self, libloading::Error> {
                 // SAFETY: these are the functions' signatures, and the library is never unloaded.
-                Ok(unsafe { Self { $($name: *library.get(stringify!($name))?,)* } })
+                Ok(unsafe {
+                    Self {
+                        $($name: *library.get(stringify!($name))?,)*
+                        cuGraphAddDependencies_v2: library.get("cuGraphAddDependencies_v2").ok().map(|found| *found),
+                    }
+                })
             }
         }
     };
@@ -151,7 +209,7 @@ functions! {
     fn cuModuleGetFunction(*mut CuFunction, CuModule, *const c_char);
     fn cuFuncGetAttribute(*mut c_int, c_int, CuFunction);
     fn cuFuncSetAttribute(CuFunction, c_int, c_int);
-    fn cuLaunchKernel(CuFunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CuStream, *const *const u8, *const c_void);
+    fn cuLaunchKernelEx(*const LaunchConfig<'_>, CuFunction, *const *const u8, *const c_void);
     fn cuGraphCreate(*mut CuGraph, c_uint);
     fn cuGraphDestroy(CuGraph);
     fn cuGraphAddKernelNode_v2(*mut CuGraphNode, CuGraph, *const CuGraphNode, usize, *const KernelNode);
@@ -195,9 +253,6 @@ macro_rules! cu {
         cu!($call(&raw mut out $(, $argument)*)).map(|()| out)
     }};
     ($call:ident($($argument:expr),*)) => {
-        match ($crate::device::cuda::driver::table().$call)($($argument),*) {
-            $crate::device::cuda::driver::Status::SUCCESS => Ok(()),
-            status => Err($crate::device::cuda::driver::Failed { call: stringify!($call), status }),
-        }
+        ($crate::device::cuda::driver::table().$call)($($argument),*).of(stringify!($call))
     };
 }

@@ -1,19 +1,19 @@
 //! From PTX to a function that can be launched.
 
 use std::ffi::{CStr, CString, c_int, c_uint};
-use std::sync::Once;
+use std::sync::{Arc, Once};
 
 use ferrule_format::KernelCode;
 use parking_lot::Mutex;
 
 use super::driver::{CuFunction, CuLink, CuModule, Failed};
-use super::lifetime;
 use super::session::{Current, Session};
+use super::{lifetime, overlap};
 use crate::device::{Function, FunctionLimits};
 use crate::error::Result;
 
-/// `CU_JIT_ERROR_LOG_BUFFER` and `CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES`.
-const LOG_OPTIONS: [c_uint; 2] = [5, 6];
+/// `CU_JIT_ERROR_LOG_BUFFER`, `CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES` and `CU_JIT_GENERATE_LINE_INFO`.
+const OPTIONS: [c_uint; 3] = [5, 6, 13];
 const INPUT_PTX: c_uint = 1;
 
 /// `CUfunction_attribute`.
@@ -21,19 +21,22 @@ enum Attribute {
     MaxThreads = 0,
     StaticShared = 1,
     PrivateSize = 3,
+    Registers = 4,
     MaxDynamicShared = 8,
 }
 
 /// Assembles with the driver's linker, which unlike its module loader runs on many threads at once and holds up no launch.
-pub fn assemble(session: &Session, mut ptx: Vec<u8>) -> Result<Vec<u8>> {
+pub fn assemble(session: &Session, ptx: Vec<u8>) -> Result<Vec<u8>> {
     let _current = session.enter()?;
+    let (mut ptx, sign) = overlap::with_wait(&ptx).map_or((ptx, &[][..]), |ptx| (ptx, overlap::SIGN));
+    let has_lines = ptx.windows(6).any(|text| text == b"\t.loc\t");
     ptx.push(0);
     let mut log = vec![0_u8; 16 << 10];
-    let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
+    let mut values = [log.as_mut_ptr() as usize, log.len() - 1, has_lines.into()];
     let mut link = CuLink::default();
     // SAFETY: the log and the options outlive the link, and the image is copied before the link goes.
     let image = unsafe {
-        cu!(cuLinkCreate_v2(2, LOG_OPTIONS.as_ptr(), values.as_mut_ptr(), &raw mut link))?;
+        cu!(cuLinkCreate_v2(OPTIONS.len() as c_uint, OPTIONS.as_ptr(), values.as_mut_ptr(), &raw mut link))?;
         let (mut image, mut size) = (std::ptr::null(), 0);
         let (no_options, no_values) = (std::ptr::null(), std::ptr::null_mut());
         let linked = cu!(cuLinkAddData_v2(
@@ -47,7 +50,7 @@ pub fn assemble(session: &Session, mut ptx: Vec<u8>) -> Result<Vec<u8>> {
             no_values
         ))
         .and_then(|()| cu!(cuLinkComplete(link, &raw mut image, &raw mut size)))
-        .map(|()| std::slice::from_raw_parts(image, size).to_vec());
+        .map(|()| [std::slice::from_raw_parts(image, size), sign].concat());
         cu!(cuLinkDestroy(link)).and(linked)
     };
     static ASSEMBLER_LOADED: Once = Once::new();
@@ -60,6 +63,10 @@ pub struct Loaded {
     session: &'static Session,
     module: CuModule,
     pub handle: CuFunction,
+    /// The application's name for it.
+    pub name: Option<Arc<str>>,
+    /// Whether it may [start early](overlap).
+    pub overlaps: bool,
     limits: FunctionLimits,
 }
 
@@ -67,11 +74,13 @@ impl Loaded {
     pub fn new(session: &'static Session, code: &KernelCode) -> Result<Self> {
         let _current = session.enter()?;
         let symbol = CString::new(code.symbol.as_str()).unwrap_or_default();
-        let limits = FunctionLimits { max_group_size: 0, max_launch_local: 0, private_size: 0 };
+        let limits = FunctionLimits::default();
         // SAFETY: the context is current, and the image is one that the driver's linker made, or PTX with its NUL.
         unsafe {
             let module = session.with_room(|| cu!(cuModuleLoadData(out, code.image.as_ptr())))?;
-            let mut loaded = Self { session, module, handle: CuFunction::default(), limits };
+            let (name, overlaps) =
+                (code.symbol.strip_prefix("cl_").map(Arc::from), code.image.ends_with(overlap::SIGN));
+            let mut loaded = Self { session, module, handle: CuFunction::default(), name, overlaps, limits };
             let function = cu!(cuModuleGetFunction(out, module, symbol.as_ptr()))?;
             let get = |attribute: Attribute| -> Result<u32, Failed> {
                 cu!(cuFuncGetAttribute(out, attribute as c_int, function)).map(|value: c_int| value as u32)
@@ -84,6 +93,7 @@ impl Loaded {
                 max_group_size: get(Attribute::MaxThreads)?,
                 max_launch_local,
                 private_size: get(Attribute::PrivateSize)?,
+                registers: get(Attribute::Registers)?,
             };
             Ok(loaded)
         }

@@ -4,10 +4,14 @@
 mod driver;
 
 mod batch;
+mod call;
 mod channel;
+mod fault;
 mod function;
+mod graph;
 mod lifetime;
 mod memory;
+mod overlap;
 mod pace;
 mod properties;
 mod session;
@@ -33,8 +37,6 @@ struct Gpu {
     handle: c_int,
     properties: Properties,
     session: OnceLock<Result<Session>>,
-    /// The listings of it that contexts are using.
-    users: parking_lot::Mutex<usize>,
 }
 
 static GPUS: LazyLock<Result<Vec<Gpu>>> = LazyLock::new(find);
@@ -60,7 +62,7 @@ fn find() -> Result<Vec<Gpu>> {
         // SAFETY: the ordinal is below the count.
         let handle = unsafe { cu!(cuDeviceGet(out, ordinal)) }?;
         let properties = properties::of(handle)?;
-        gpus.extend(properties.map(|properties| Gpu { handle, properties, session: OnceLock::new(), users: 0.into() }));
+        gpus.extend(properties.map(|properties| Gpu { handle, properties, session: OnceLock::new() }));
     }
     Ok(gpus)
 }
@@ -80,7 +82,6 @@ impl Device for &'static Gpu {
     /// A CUDA context takes over 100 ms to make, which the application can spend building its program.
     fn open(&self) {
         lifetime::watch_thread();
-        *self.users.lock() += 1;
         if self.session.get().is_none() {
             let gpu = *self;
             background::spawn(move || _ = gpu.session().and_then(Session::warm_up));
@@ -88,11 +89,14 @@ impl Device for &'static Gpu {
     }
 
     fn close(&self) {
-        let mut users = self.users.lock();
-        *users -= 1;
-        if let (0, Some(Ok(session))) = (*users, self.session.get()) {
+        if let Some(Ok(session)) = self.session.get() {
             session.trim();
         }
+    }
+
+    fn loads_freely(&self) -> bool {
+        let channels = channel::all().clone();
+        channels.iter().all(|channel| channel.completed() >= channel.issued())
     }
 
     fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Box<dyn Allocation>> {

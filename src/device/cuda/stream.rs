@@ -7,12 +7,13 @@ use std::time::Duration;
 use ferrule_format::abi::Layout;
 use parking_lot::Mutex;
 
-use super::batch::{BATCH, Batch, Call};
+use super::batch::{BATCH, Batch, LONG_BATCH};
+use super::call::Call;
 use super::channel::{Channel, Lease};
 use super::memory::{self, Block, is_pinned};
 use super::pace::Pace;
 use super::session::{Current, Session};
-use super::timer::{self, Stamp};
+use super::timer::{self, Stamp, Stamps};
 use super::{lifetime, staging};
 use crate::background;
 use crate::device::{Allocation, Edge, Hints, MemoryKind, Op, Place, Side, Stream, Ticket, Timestamp};
@@ -50,6 +51,7 @@ struct State {
     clock_offset: Option<u64>,
     /// The timestamp that the batch ends with, if it does.
     last_stamp: Option<Arc<Stamp>>,
+    stamps: Stamps,
 }
 
 /// How a copy gets done.
@@ -89,6 +91,7 @@ impl CudaStream {
             spill: None,
             clock_offset: None,
             last_stamp: None,
+            stamps: Stamps::default(),
         };
         Ok(Self(Arc::new(Shared { channel: Channel::take(session)?, state: state.into() })))
     }
@@ -99,11 +102,16 @@ impl CudaStream {
     unsafe fn launch(&self, call: Call<'_>, hints: Hints) -> Result<Ticket> {
         let (channel, state) = (*self.0.channel, &mut *self.0.state.lock());
         let spilled = Layout::spilled(call.block.len());
-        state.pace.launch(channel, call.grid);
+        if !hints.more {
+            state.pace.launch(channel, call.grid);
+        }
+        if let Some(name) = &call.loaded().name {
+            channel.running.note(name, Ticket(state.last(channel).0 + 1), channel.completed());
+        }
         // A timed launch waits for its second timestamp, so that the three go as one.
         if (state.pace.batching || state.last_stamp.is_some() || hints.more) && !spilled {
             state.watched |= hints.watched;
-            return self.defer(state, call);
+            return self.defer(state, call, if hints.more { LONG_BATCH } else { BATCH });
         }
         let current = channel.session.enter()?;
         state.flush(channel, &current)?;
@@ -133,14 +141,14 @@ impl CudaStream {
         ticket
     }
 
-    /// Adds a launch to the batch, which is issued if that fills it.
-    fn defer(&self, state: &mut State, call: Call<'_>) -> Result<Ticket> {
+    /// Adds a launch to the batch, which is issued if it then has `full` of them.
+    fn defer(&self, state: &mut State, call: Call<'_>, full: usize) -> Result<Ticket> {
         lifetime::check()?;
         let channel = *self.0.channel;
         state.batch.push(call);
         state.last_stamp = None;
         let ticket = state.last(channel);
-        if state.batch.filled == BATCH {
+        if state.batch.filled >= full {
             state.send(channel)?;
         } else if state.pace.batching && !std::mem::replace(&mut state.minded, true) {
             let shared = Arc::downgrade(&self.0);
@@ -313,9 +321,9 @@ impl Stream for CudaStream {
             Some(offset) if edge == Edge::End || channel.completed() < state.last(channel) => offset,
             _ => *state.clock_offset.insert(timer::offset(channel.session)?),
         };
-        let stamp = Arc::new(Stamp::new(channel.session, offset)?);
+        let stamp = state.stamps.take(channel.session, offset)?;
         state.watched |= edge == Edge::End;
-        let ticket = stamp.call(channel.session, |call| self.defer(state, call))?;
+        let ticket = stamp.call(channel.session, |call| self.defer(state, call, BATCH))?;
         if edge == Edge::End && !state.pace.batching {
             state.send(channel)?;
         }

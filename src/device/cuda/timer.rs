@@ -3,6 +3,7 @@
 //! A timestamp is a launch of a tiny kernel that writes the GPU's clock to pinned memory. Unlike a CUDA event it can be a
 //! node of a batch, which makes it cheaper, and puts it closer to the command that it times.
 
+use std::collections::VecDeque;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Acquire;
 use std::sync::{Arc, OnceLock};
@@ -11,7 +12,7 @@ use std::time::Duration;
 use ferrule_format::KernelCode;
 use parking_lot::Mutex;
 
-use super::batch::Call;
+use super::call::Call;
 use super::channel::Channel;
 use super::function::Loaded;
 use super::memory::Word;
@@ -38,7 +39,7 @@ pub struct Stamp {
 }
 
 impl Stamp {
-    pub fn new(session: &'static Session, offset: u64) -> Result<Self> {
+    fn new(session: &'static Session, offset: u64) -> Result<Self> {
         Ok(Self { time: Word::take(session)?, offset })
     }
 
@@ -52,6 +53,27 @@ impl Stamp {
         let function = session.timer.kernel.get_or_init(load).as_ref().map_err(Clone::clone)?;
         let block = &(AtomicU64::as_ptr(&self.time) as usize).to_ne_bytes();
         launch(Call { function, grid: Grid { groups: [1; 3], local_size: [1; 3] }, local_size: 0, block })
+    }
+}
+
+/// A stream's latest stamps, oldest first, each to be used again once nothing else has it.
+#[derive(Default)]
+pub struct Stamps(VecDeque<Arc<Stamp>>);
+
+impl Stamps {
+    const MOST: usize = 4096;
+
+    pub fn take(&mut self, session: &'static Session, offset: u64) -> Result<Arc<Stamp>> {
+        if let Some(unused) = self.0.front_mut().and_then(Arc::get_mut) {
+            unused.offset = offset;
+            self.0.rotate_left(1);
+        } else {
+            if self.0.len() == Self::MOST {
+                self.0.pop_front();
+            }
+            self.0.push_back(Arc::new(Stamp::new(session, offset)?));
+        }
+        Ok(self.0[self.0.len() - 1].clone())
     }
 }
 

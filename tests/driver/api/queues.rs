@@ -4,7 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::*;
-use crate::support::each_device;
+use crate::support::{child, each_device};
 
 const OUT_OF_ORDER: cl_command_queue_properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 
@@ -116,4 +116,32 @@ fn threads_share_a_queue_and_use_their_own() {
         thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(work))));
         assert_eq!(d.read::<u32>(&total), [8 * 200 * 3]);
     });
+}
+
+#[test]
+fn each_launch_of_a_chain_sees_every_store_of_the_one_before() {
+    // Each work-item reads what the far end of the grid wrote last, and the second kernel reads it as a constant.
+    const MIRROR: &str = "
+        #define BODY { size_t i = get_global_id(0); to[i] = from[get_global_size(0) - 1 - i] * 3 + (uint)i; }
+        kernel void plain(global uint *to, global const uint *from) BODY
+        kernel void restricted(global uint *restrict to, global const uint *restrict from) BODY";
+    let body = || {
+        each_device(|d| {
+            let program = d.build(MIRROR, "");
+            let kernels = ["plain", "restricted"].map(|name| program.kernel(name).unwrap());
+            for (items, steps) in [(64, 2000), (8192, 1000), (1 << 19, 120)] {
+                let (arrays, mut expected) = ([(); 2].map(|()| d.zeroed::<u32>(items)), vec![0_u32; items]);
+                for step in 0..steps {
+                    let kernel = &kernels[usize::from(step % 5 == 4)];
+                    kernel.set_args(&[&arrays[1 - step % 2], &arrays[step % 2]]).unwrap();
+                    d.queue.launch(kernel, items).unwrap();
+                    expected = expected.iter().rev().zip(0..).map(|(x, i)| x.wrapping_mul(3).wrapping_add(i)).collect();
+                }
+                assert!(d.read::<u32>(&arrays[0]) == expected, "{items} work-items");
+            }
+        });
+    };
+    for batching in ["never", "always"] {
+        child(body).env("FERRULE_BATCHING", batching).run();
+    }
 }

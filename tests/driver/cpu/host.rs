@@ -7,7 +7,7 @@ use std::{fs, thread};
 use ferrule_client::{Queue, Range};
 
 use super::each_cpu;
-use crate::support::child;
+use crate::support::{child, wakings};
 
 const SQUARES: &str = "kernel void square(global uint *out, uint times) {
     for (uint i = 0; i < times; i++) out[get_global_id(0)] += get_global_id(0) * get_global_id(0);
@@ -77,19 +77,6 @@ fn no_memory_is_writable_and_executable() {
     });
 }
 
-/// How often the pool's threads have been scheduled.
-fn wakings() -> Vec<String> {
-    let statuses = fs::read_dir("/proc/self/task")
-        .unwrap()
-        .filter_map(|task| fs::read_to_string(task.ok()?.path().join("status")).ok());
-    let of_pool = statuses.filter(|status| status.contains("ferrule-pool"));
-    of_pool
-        .map(|status| {
-            status.lines().filter(|line| line.starts_with("State") || line.contains("ctxt_switches")).collect()
-        })
-        .collect()
-}
-
 #[test]
 fn the_pool_sleeps_when_idle_and_through_tiny_launches() {
     let body = || {
@@ -104,16 +91,17 @@ fn the_pool_sleeps_when_idle_and_through_tiny_launches() {
             // The first launch may wait for its code on another thread.
             (0..2).for_each(|_| d.run(&program, "square", MANY as usize, &[&out, &3u32]));
             let settled = |_| {
-                let before = wakings();
+                let before = wakings("ferrule-pool");
                 thread::sleep(Duration::from_millis(50));
-                (before == wakings() && before.iter().all(|thread| thread.contains("sleeping"))).then_some(before)
+                (before == wakings("ferrule-pool") && before.iter().all(|thread| thread.contains("sleeping")))
+                    .then_some(before)
             };
             let asleep = (0..600).find_map(settled).expect("the pool goes to sleep");
             assert!(!asleep.is_empty());
             (0..100).for_each(|_| d.queue.launch(&tiny, 64).unwrap());
             d.queue.finish().unwrap();
             thread::sleep(Duration::from_millis(100));
-            assert_eq!(wakings(), asleep);
+            assert_eq!(wakings("ferrule-pool"), asleep);
             assert_eq!(d.read::<u32>(&out)[2], 101 + 6 * 4);
         });
     };

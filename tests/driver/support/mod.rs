@@ -4,6 +4,7 @@ mod child;
 mod environment;
 mod raw;
 mod rig;
+mod threads;
 
 pub use child::{Child, child};
 pub use environment::{library, platform, products, ptxas, python};
@@ -11,6 +12,7 @@ pub use ferrule_producers::Producer;
 pub use raw::{Coded, code, coded, enqueued, made};
 pub(crate) use raw::{enqueue, make, raw};
 pub use rig::{Rig, each_device};
+pub use threads::wakings;
 
 /// SPIR-V for OpenCL C. Call it outside any test for a GPU, so that a machine without one stores it for the bundle.
 #[track_caller]

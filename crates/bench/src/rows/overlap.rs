@@ -17,6 +17,8 @@ enum Call {
     FirstLaunch,
     /// Releasing a buffer of 16 MiB that has been used.
     Free,
+    /// A blocking write of 16 MiB.
+    Write,
 }
 
 pub fn rows(reduced: bool) -> Vec<Row> {
@@ -24,7 +26,8 @@ pub fn rows(reduced: bool) -> Vec<Row> {
         group: None,
         ..Row::new(format!("launch/beside-long-kernel/{name}"), move |session| Beside::new(session, call))
     };
-    if reduced { Vec::new() } else { [("first-launch", Call::FirstLaunch), ("free", Call::Free)].map(row).into() }
+    let calls = [("first-launch", Call::FirstLaunch), ("free", Call::Free), ("write", Call::Write)];
+    if reduced { Vec::new() } else { calls.map(row).into() }
 }
 
 struct Beside {
@@ -69,6 +72,16 @@ impl Beside {
                     drop(buffer);
                     Ok(())
                 })
+            }
+            Call::Write => {
+                let buffer = Buffer::new(&session.context, sys::CL_MEM_READ_WRITE, 16 << 20)?;
+                let data = vec![self.serial; 4 << 20];
+                session.queue.fill(&buffer, 0u32, 0, 16 << 20)?;
+                session.queue.finish()?;
+                let seconds = self.during_long_kernel(|| Ok(session.queue.write(&buffer, 0, &data)?));
+                session.queue.copy((&buffer, (16 << 20) - 4), (&self.mark, 0), 4)?;
+                session.queue.finish()?;
+                seconds
             }
         }
     }
