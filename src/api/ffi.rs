@@ -83,7 +83,7 @@ impl<T: Object> Handle<T> {
         if before.map_err(|_| T::invalid("was released more often than retained"))? == 1 {
             object.abandoned();
         }
-        drop(ManuallyDrop::into_inner(object));
+        T::released(ManuallyDrop::into_inner(object));
         Ok(())
     }
 

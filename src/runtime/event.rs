@@ -38,6 +38,11 @@ object!(
     CL_INVALID_EVENT,
     fn context(&self) -> Option<&Context> {
         Some(&self.context)
+    },
+    fn released(self: Arc<Self>) {
+        if let Some(timeline) = self.queue.as_ref().map(|queue| queue.timeline.clone()) {
+            timeline.spare_events.keep(self);
+        }
     }
 );
 
@@ -73,11 +78,12 @@ pub(super) struct Timing {
 
 impl Event {
     pub fn user(context: Arc<Context>) -> Arc<Self> {
-        Self::new(context, None, CL_COMMAND_USER, None)
+        Arc::new(Self::new(context, None, CL_COMMAND_USER, None))
     }
 
     pub(super) fn command(queue: &Arc<Queue>, command_type: cl_command_type, profiled: bool) -> Arc<Self> {
-        Self::new(queue.context.clone(), Some(queue.clone()), command_type, profiled.then(clock::now))
+        let event = Self::new(queue.context.clone(), Some(queue.clone()), command_type, profiled.then(clock::now));
+        queue.timeline.spare_events.make(event)
     }
 
     fn new(
@@ -85,10 +91,10 @@ impl Event {
         queue: Option<Arc<Queue>>,
         command_type: cl_command_type,
         queued: Option<u64>,
-    ) -> Arc<Self> {
+    ) -> Self {
         let state = Mutex::new(State { phase: Phase::Held, observers: Vec::new(), watched: false, timing: None });
         let header = Header::new::<Self>();
-        Arc::new(Self { header, context, queue, command_type, queued, state, left_host: Condvar::new() })
+        Self { header, context, queue, command_type, queued, state, left_host: Condvar::new() }
     }
 
     pub(super) fn phase(&self) -> Phase {

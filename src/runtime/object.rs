@@ -1,6 +1,7 @@
 //! What every object that an application can name has in common.
 
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicU32};
@@ -29,6 +30,9 @@ pub unsafe trait Object: Send + Sync + Sized {
 
     /// Called when the application gives up its last reference.
     fn abandoned(self: &Arc<Self>) {}
+
+    /// Disposes of each reference that the application gives up.
+    fn released(self: Arc<Self>) {}
 
     fn header(&self) -> &Header {
         // SAFETY: the implementor promises that it begins with a header.
@@ -60,6 +64,41 @@ impl Drop for Header {
     fn drop(&mut self) {
         // SAFETY: the tag is ours to write. The write is volatile because an ordinary one before a free is elided.
         unsafe { self.tag.as_ptr().write_volatile(0) };
+    }
+}
+
+/// The memory of objects that have gone, for new ones.
+pub struct Spares<T>(Mutex<Vec<Arc<MaybeUninit<T>>>>);
+
+impl<T> Spares<T> {
+    const MOST: usize = 4096;
+
+    pub fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    pub fn make(&self, object: T) -> Arc<T> {
+        let mut memory = self.0.lock().pop().unwrap_or_else(Arc::new_uninit);
+        Arc::get_mut(&mut memory).expect("spare memory has no other owner").write(object);
+        // SAFETY: it has just been written.
+        unsafe { memory.assume_init() }
+    }
+
+    /// Drops a reference, and keeps the memory if that was the last.
+    pub fn keep(&self, mut object: Arc<T>) {
+        if Arc::get_mut(&mut object).is_none() {
+            return;
+        }
+        let address = Arc::into_raw(object);
+        // SAFETY: nothing else refers to the object, and once it is dropped its memory is known only as uninitialised.
+        let memory = unsafe {
+            address.cast_mut().drop_in_place();
+            Arc::from_raw(address.cast())
+        };
+        let mut spares = self.0.lock();
+        if spares.len() < Self::MOST {
+            spares.push(memory);
+        }
     }
 }
 

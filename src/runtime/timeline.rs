@@ -6,6 +6,8 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
+use super::event::Event;
+use super::object::Spares;
 use super::platform::Device;
 use crate::background;
 use crate::device::{Stream, Ticket};
@@ -21,6 +23,8 @@ pub struct Timeline {
     /// Made on first use, so that a queue can be created while its device is still starting.
     stream: OnceLock<Arc<dyn Stream>>,
     flight: Mutex<Flight>,
+    /// They are here, and not in the queue, because dropping an event may drop that.
+    pub(super) spare_events: Spares<Event>,
 }
 
 #[derive(Default)]
@@ -35,7 +39,7 @@ struct Flight {
 
 impl Timeline {
     pub fn new(device: Arc<Device>) -> Arc<Self> {
-        Arc::new(Self { device, stream: OnceLock::new(), flight: Mutex::default() })
+        Arc::new(Self { device, stream: OnceLock::new(), flight: Mutex::default(), spare_events: Spares::new() })
     }
 
     pub fn stream(&self) -> Result<&Arc<dyn Stream>> {
@@ -113,8 +117,10 @@ impl Timeline {
         loop {
             let outcome = self.wait(ticket);
             let mut flight = self.flight.lock();
-            while let Some((_, watcher)) = flight.watchers.pop_front_if(|(other, _)| *other <= ticket) {
-                MutexGuard::unlocked(&mut flight, || watcher(outcome.clone()));
+            while let Some((own, watcher)) = flight.watchers.pop_front_if(|(other, _)| *other <= ticket) {
+                // An earlier command may have completed before the device failed.
+                let outcome = || if outcome.is_err() && own < ticket { self.wait(own) } else { outcome.clone() };
+                MutexGuard::unlocked(&mut flight, || watcher(outcome()));
             }
             flight.awaited.retain(|&other| other != ticket);
             match flight.watchers.front() {
