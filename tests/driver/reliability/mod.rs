@@ -1,7 +1,9 @@
 //! Living in other people's processes, and across releases.
 
+mod allocation;
 mod cuda;
 mod fixtures;
+mod handles;
 mod host;
 mod life;
 mod neighbours;
