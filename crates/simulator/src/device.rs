@@ -1,23 +1,25 @@
-//! One GPU, and one context on it.
+//! One GPU, and contexts that share all of it.
 
 use std::cell::Cell;
 use std::ffi::{c_char, c_int};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use crate::{ILLEGAL_ADDRESS, INVALID_CONTEXT, SUCCESS, Status, memory};
 
 pub static FAULTED: AtomicBool = AtomicBool::new(false);
-const CONTEXT: usize = 1;
+static CONTEXTS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     static CURRENT: Cell<usize> = const { Cell::new(0) };
+    /// The context under the current one. The stack is no deeper.
+    static BELOW: Cell<usize> = const { Cell::new(0) };
 }
 
 pub fn status() -> Status {
     match CURRENT.get() {
-        CONTEXT if FAULTED.load(Ordering::Acquire) => ILLEGAL_ADDRESS,
-        CONTEXT => SUCCESS,
-        _ => INVALID_CONTEXT,
+        0 => INVALID_CONTEXT,
+        _ if FAULTED.load(Ordering::Acquire) => ILLEGAL_ADDRESS,
+        _ => SUCCESS,
     }
 }
 
@@ -48,10 +50,10 @@ answers! {
         _ => 4,
     };
     cuCtxCreate_v2() -> usize = {
-        CURRENT.set(CONTEXT);
-        CONTEXT
+        BELOW.set(CURRENT.replace(CONTEXTS.fetch_add(1, Ordering::Relaxed) + 1));
+        CURRENT.get()
     };
-    cuCtxPopCurrent_v2() -> usize = CURRENT.replace(0);
+    cuCtxPopCurrent_v2() -> usize = CURRENT.replace(BELOW.take());
     cuCtxGetCurrent() -> usize = CURRENT.get();
     cuThreadExchangeStreamCaptureMode() -> c_int = 0;
 }

@@ -1,40 +1,54 @@
 //! Enqueueing allocates nothing in the steady state. This program's `malloc` is every library's, and counts.
 
+use std::arch::naked_asm;
 use std::cell::Cell;
-use std::ffi::c_void;
+use std::ffi::CStr;
 
 use ferrule_client::Queue;
 
 use crate::support::each_device;
 
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+thread_local! {
+    /// `None` while this thread does not count.
+    static ALLOCATIONS: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+/// `malloc`, `calloc` or `realloc`, none of which has more than two parameters.
+type Allocate = unsafe extern "C" fn(usize, usize) -> usize;
+
+/// Only Ferrule's own calls count, and not those of a CUDA driver.
+unsafe extern "C" fn count(first: usize, second: usize, caller: *const libc::c_void, allocate: Allocate) -> usize {
+    // SAFETY: `dladdr` gives a name when it succeeds, and the arguments are those that `allocate` was called with.
+    unsafe {
+        let mut place = std::mem::zeroed();
+        if let Some(count) = ALLOCATIONS.get()
+            && libc::dladdr(caller, &mut place) != 0
+            && CStr::from_ptr(place.dli_fname).to_bytes().ends_with(b"libferrule.so")
+        {
+            ALLOCATIONS.set(Some(count + 1));
+        }
+        allocate(first, second)
+    }
+}
 
 macro_rules! counted {
-    ($($name:ident($($parameter:ident: $type:ty),*) = $real:ident;)*) => {$(
+    ($($name:ident = $real:literal),*) => {$(
+        #[unsafe(naked)]
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name($($parameter: $type),*) -> *mut c_void {
-            unsafe extern "C" {
-                fn $real($($parameter: $type),*) -> *mut c_void;
-            }
-            ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-            // SAFETY: it is the C library's function of the same meaning.
-            unsafe { $real($($parameter),*) }
+        unsafe extern "C" fn $name() {
+            naked_asm!("mov rdx, [rsp]", concat!("mov rcx, [rip + ", $real, "@GOTPCREL]"), "jmp {}", sym count)
         }
     )*};
 }
 
-counted! {
-    malloc(size: usize) = __libc_malloc;
-    calloc(count: usize, size: usize) = __libc_calloc;
-    realloc(memory: *mut c_void, size: usize) = __libc_realloc;
-}
+counted!(malloc = "__libc_malloc", calloc = "__libc_calloc", realloc = "__libc_realloc");
 
 /// The allocations of this thread in the round that has fewest. Pools and lists may grow in the others.
 fn steady_allocations(mut round: impl FnMut()) -> usize {
-    let counts = (0..20).map(|_| {
-        let before = ALLOCATIONS.get();
+    let counts = (0..20).filter_map(|_| {
+        ALLOCATIONS.set(Some(0));
         round();
-        ALLOCATIONS.get() - before
+        ALLOCATIONS.take()
     });
     counts.min().unwrap()
 }

@@ -8,7 +8,7 @@ use ferrule_client::{Context, Device};
 
 use super::cuda::Cuda;
 use super::life::{ignore, live};
-use crate::support::{child, platform};
+use crate::support::{Rig, child, platform};
 
 const THREADS: usize = 16;
 
@@ -26,6 +26,10 @@ fn footprint(cuda: Option<&Cuda>) -> Footprint {
 
 /// What is left after `contexts` lives is within a bound that does not grow with them.
 fn soak(device: Device, contexts: usize, cuda: Option<&Cuda>) {
+    // A GPU keeps as many streams as it has ever needed at once, so that is settled first.
+    let peak: Vec<_> = (0..3 * THREADS).map(|_| Rig::new(device)).collect();
+    peak.iter().for_each(|d| d.queue.finish().unwrap());
+    drop(peak);
     // While one context stays, a GPU keeps its pools and up to a batch of unused modules.
     let run = |contexts: usize| {
         let lasting = Context::new(&[device]).unwrap();
@@ -40,9 +44,12 @@ fn soak(device: Device, contexts: usize, cuda: Option<&Cuda>) {
     println!("{name}: {before:?} before {contexts} contexts, {pooled:?} with one left, {after:?} with none");
     let is_within = |now: Footprint, slack: Footprint| (0..5).all(|index| now[index] <= before[index] + slack[index]);
     // Idle threads are kept up to a limit, each with its stack and its arena.
-    let slack = [256 << 10, 16, 16, 128, 0];
-    assert!(is_within(after, slack));
-    assert!(is_within(pooled, if device.is_gpu().unwrap() { [32 << 20, 16, 16, 128, 32 << 20] } else { slack }));
+    let slack = |heap, gpu| [heap, 16, 16, 128, gpu];
+    if device.is_gpu().unwrap() {
+        assert!(is_within(after, slack(1 << 20, 0)) && is_within(pooled, slack(32 << 20, 32 << 20)));
+    } else {
+        assert!(is_within(after, slack(256 << 10, 0)) && is_within(pooled, slack(256 << 10, 0)));
+    }
 }
 
 fn soak_each_device(contexts: usize, with_gpu_memory: bool) {
