@@ -8,4 +8,5 @@ mod background;
 mod clock;
 mod device;
 mod float_mode;
+mod observer;
 mod runtime;

@@ -9,11 +9,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use ferrule_format::observed::Work;
 use opencl_sys::{CL_SUCCESS, cl_int};
 
 use super::dispatch;
 use crate::error::Result;
 use crate::float_mode::DefaultMode;
+use crate::observer;
 use crate::runtime::context::Context;
 use crate::runtime::object::{Header, Object};
 
@@ -98,7 +100,7 @@ impl<T: Object> Handle<T> {
     }
 
     fn run<R, F: FnOnce(&Arc<T>) -> Result<R>>(self, body: F) -> Result<R, cl_int> {
-        guard(|| body(&*self.get()?)).map_err(|error| {
+        guard::<F, _>(|| body(&*self.get()?)).map_err(|error| {
             let object = self.get().ok();
             report::<F>(object.as_ref().and_then(|object| object.context()), error)
         })
@@ -107,28 +109,33 @@ impl<T: Object> Handle<T> {
 
 /// Runs an entry point that has no object, and returns its error code.
 pub fn call<F: FnOnce() -> Result<()>>(body: F) -> cl_int {
-    guard(body).map_or_else(|error| report::<F>(None, error), |()| CL_SUCCESS)
+    guard::<F, _>(body).map_or_else(|error| report::<F>(None, error), |()| CL_SUCCESS)
 }
 
 /// Runs an entry point that has no object and returns a value, or null, and writes its error code.
 pub fn make<R: Default, F: FnOnce() -> Result<R>>(code: Out<cl_int>, body: F) -> R {
-    code.take(guard(body).map_err(|error| report::<F>(None, error)))
+    code.take(guard::<F, _>(body).map_err(|error| report::<F>(None, error)))
 }
 
 /// Keeps a panic on this side of the boundary, and the floating-point mode on the other.
-fn guard<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
+fn guard<F, R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
     crate::background::check_intact()?;
     let _mode = DefaultMode::enter();
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| Err(error!(CL_OUT_OF_HOST_MEMORY, "Ferrule has a bug")))
+    let call = || observer::span(body, |_, tell| tell(Work::Call(entry_point::<F>())));
+    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| Err(error!(CL_OUT_OF_HOST_MEMORY, "Ferrule has a bug")))
 }
 
 /// `F` is a closure written in the entry point, so its type's name says which that is.
 #[cold]
+fn entry_point<F>() -> &'static str {
+    let path = std::any::type_name::<F>();
+    path.split("::").find(|part| part.starts_with("cl")).unwrap_or(path)
+}
+
+#[cold]
 fn report<F>(context: Option<&Context>, error: crate::error::Error) -> cl_int {
     ferrule_settings::init_logging();
-    let path = std::any::type_name::<F>();
-    let entry_point = path.split("::").find(|part| part.starts_with("cl")).unwrap_or(path);
-    Context::report(context, &format!("{entry_point}: {error}"));
+    Context::report(context, &format!("{}: {error}", entry_point::<F>()));
     error.code
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use ferrule_format::observed::{self, Origin, Route, Run};
 use smallvec::SmallVec;
 
 use super::buffer::Buffer;
@@ -14,6 +15,7 @@ use super::storage::Access;
 use super::timeline::Held;
 use crate::device::{Edge, Hints, Op, Place, Side, Stream, Ticket, Timestamp};
 use crate::error::Result;
+use crate::observer::{self, Job, Sent};
 
 /// The longest pattern that a device fills with itself.
 const DEVICE_PATTERN: usize = 4;
@@ -141,6 +143,55 @@ impl Command {
         submission: &mut Submission<'_>,
         start: impl FnOnce(&mut Submission<'_>) -> Result<()>,
     ) -> Result<Ticket> {
+        match submission.enqueued.and_then(|enqueued| Some((enqueued, self.job()?))) {
+            Some((enqueued, job)) => self.perform_observed(submission, enqueued, job, Box::new(start)),
+            None => self.perform(submission, start),
+        }
+    }
+
+    /// What `ferrule run` is told of the command, if it takes the device any time.
+    fn job(&self) -> Option<Job> {
+        match self {
+            Self::Copy { from, to, extent } => {
+                Some(Job::Transfer(observer::route(from.side(), to.side()), extent.iter().product::<usize>() as u64))
+            }
+            Self::Fill { size, .. } => Some(Job::Transfer(Route::Fill, *size as u64)),
+            Self::Launch(launch) => Some(Job::Kernel(observed::shorten(launch.name()).into(), Run::default())),
+            _ => None,
+        }
+    }
+
+    #[cold]
+    fn perform_observed(
+        self,
+        submission: &mut Submission<'_>,
+        enqueued: Origin,
+        mut job: Job,
+        start: Box<dyn FnOnce(&mut Submission<'_>) -> Result<()> + '_>,
+    ) -> Result<Ticket> {
+        let (queue, mut first) = (submission.queue, None);
+        submission.hints.watched = false;
+        let outcome = self.perform(submission, |submission| {
+            start(submission)?;
+            first = Some(submission.stamp(Edge::Start)?.1);
+            Ok(())
+        });
+        // A launch that fails its checks has still run.
+        let Some(first) = first else { return outcome };
+        let (ticket, last) = submission.stamp(Edge::End)?;
+        if let Job::Kernel(_, run) = &mut job {
+            *run = submission.run;
+        }
+        let sent = Sent { job, enqueued, stamps: [first, last], ticket };
+        observer::follow(queue.number, &queue.device().properties().name, queue.timeline.stream()?, sent);
+        outcome.map(|_| ticket)
+    }
+
+    fn perform(
+        self,
+        submission: &mut Submission<'_>,
+        start: impl FnOnce(&mut Submission<'_>) -> Result<()>,
+    ) -> Result<Ticket> {
         let queue = submission.queue;
         match self {
             Self::Marker => start(submission)?,
@@ -214,6 +265,10 @@ fn copies_by_kernel(queue: &Queue, from: Place, to: Place, extent: [usize; 3]) -
 pub(super) struct Submission<'a> {
     pub queue: &'a Queue,
     pub hints: Hints,
+    /// Present if `ferrule run` times the command.
+    pub enqueued: Option<Origin>,
+    /// If it does, how the latest kernel was run.
+    pub run: Run,
     stream: &'a dyn Stream,
 }
 
@@ -221,7 +276,7 @@ impl<'a> Submission<'a> {
     pub fn new(queue: &'a Queue, hints: Hints) -> Result<Self> {
         let stream = queue.timeline.stream()?;
         queue.context.landing.settle_for(stream)?;
-        Ok(Self { queue, hints, stream: &**stream })
+        Ok(Self { queue, hints, enqueued: None, run: Run::default(), stream: &**stream })
     }
 
     /// # Safety

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use ferrule_cache::{Compiler, KernelKey};
 use ferrule_format::abi::Layout;
 use ferrule_format::binary::Binary;
+use ferrule_format::observed::{self, Stage, Work};
 use ferrule_format::protocol::{Built, Failure};
 use ferrule_format::variant::Variant;
 use ferrule_format::{KernelCode, KernelInfo, Module, image};
@@ -17,6 +18,7 @@ use super::variants::Variants;
 use crate::background::{self, Line};
 use crate::device::{Allocation, Function, MemoryKind, Place, Side};
 use crate::error::Result;
+use crate::observer;
 
 /// Compiles that nothing waits for yet. A launch that needs one does it itself, and so need not queue.
 static AHEAD: Line = Line::new(background::cores);
@@ -29,6 +31,8 @@ pub struct Compiled {
     variables: Retried<Box<dyn Allocation>>,
     /// Frozen at the first query, because its size is asked for before its bytes.
     binary: OnceLock<Vec<u8>>,
+    /// The text that reports of faults quote.
+    source: OnceLock<String>,
 }
 
 #[derive(Default)]
@@ -89,7 +93,15 @@ impl Compiled {
                 slot.code.value = Arc::new(code).into();
             }
         }
-        Arc::new(Self { device, built, names, kernels, variables: Retried::default(), binary: OnceLock::new() })
+        Arc::new(Self {
+            device,
+            built,
+            names,
+            kernels,
+            variables: Retried::default(),
+            binary: OnceLock::new(),
+            source: OnceLock::new(),
+        })
     }
 
     pub fn module(&self) -> &Module {
@@ -114,6 +126,19 @@ impl Compiled {
                 self.kernels.iter().enumerate().filter_map(|(index, slot)| Some((index, &**slot.code.value.get()?)));
             Binary::write(&self.device.toolchain(), self.module(), &made.collect::<Vec<_>>())
         })
+    }
+
+    /// Makes the program's binary that of another module, with no code.
+    pub(super) fn stand_in_for(&self, module: &Module) {
+        self.binary.get_or_init(|| Binary::write(&self.device.toolchain(), module, &[]));
+    }
+
+    pub(super) fn keep_source(&self, source: &[u8]) {
+        self.source.get_or_init(|| String::from_utf8_lossy(source).into_owned());
+    }
+
+    pub(super) fn source(&self) -> Option<&str> {
+        self.source.get().map(String::as_str)
     }
 
     /// The address of the program-scope variables, or zero if there are none.
@@ -242,7 +267,11 @@ impl Executable {
 
     pub(super) fn compile(&self, variant: Option<&Variant>) -> Result<Arc<KernelCode>, Failure> {
         let assemble = |image| self.device().backend.assemble(image).map_err(|error| error.reason);
-        Compiler::global().kernel(&KernelKey { variant, ..self.key() }, &assemble)
+        let stage = if variant.is_some() { Stage::Variant } else { Stage::Kernel };
+        observer::span(
+            || Compiler::global().kernel(&KernelKey { variant, ..self.key() }, &assemble),
+            |_, tell| tell(Work::Build { stage, name: observed::shorten(&self.info().name) }),
+        )
     }
 
     pub fn code(&self) -> Result<&KernelCode> {

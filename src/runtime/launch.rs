@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use ferrule_format::observed::{Registers, Run};
 use ferrule_format::variant::Role;
 use ferrule_format::{abi, printf};
 use smallvec::SmallVec;
 
 use super::buffer::Buffer;
+use super::check::Watch;
 use super::command::Submission;
 use super::compiled::Executable;
 use super::image::textures;
@@ -16,7 +18,7 @@ use super::queue::Queue;
 use super::storage::Access;
 use super::timeline::Held;
 use super::variants::{Pick, Sight};
-use crate::device::{Allocation, Hints, MemoryKind, Op, Place, Side, Ticket};
+use crate::device::{Allocation, FunctionLimits, Hints, MemoryKind, Op, Place, Side, Ticket};
 use crate::error::Result;
 
 #[derive(Clone)]
@@ -47,8 +49,12 @@ impl Launch {
         Self { executable, range, local_size, block: SmallVec::from_slice(block), buffers, locals, held }
     }
 
+    pub(super) fn name(&self) -> &str {
+        &self.executable.info().name
+    }
+
     pub(super) fn would_block(&self, queue: &Queue) -> bool {
-        self.executable.ready_code().is_none_or(|code| code.printf.is_some())
+        self.executable.ready_code().is_none_or(|code| code.printf.is_some() || code.checks.is_some())
             || self.buffers.iter().any(|Operand { buffer, .. }| buffer.resident(queue.slot, 0..buffer.size).is_none())
     }
 
@@ -90,6 +96,9 @@ impl Launch {
         ensure!(local_end <= room, CL_OUT_OF_RESOURCES, "{name}'s local arguments need {local_end} bytes, of {room}");
         let output = code.printf.as_ref().map(|formats| Output::new(submission, formats)).transpose()?;
         let (printf, variables) = (output.as_ref().map_or(0, Output::address) as u64, executable.variables()? as u64);
+        let watch = (code.checks.as_ref())
+            .map(|checks| Watch::new(submission, (&executable, checks), (&buffers, &locals), &mut block))
+            .transpose()?;
 
         start(submission)?;
         let mut ticket = Ticket::default();
@@ -112,8 +121,21 @@ impl Launch {
             }
             let launch = abi::Launch { printf, variables, backwards: backwards.into(), ..launch };
             block[..size_of::<abi::Launch>()].copy_from_slice(bytemuck::bytes_of(&launch));
+            let variant = special.and(variant.as_ref());
             let (function, grid, local_end) =
                 special.unwrap_or_else(|| (function, grid, place(&mut block, code.local_reserved, &locals)));
+            if submission.enqueued.is_some() && launch.group_base == [0; 3] {
+                let FunctionLimits { registers, private_size, max_launch_local, .. } = function.limits();
+                let private = variant.map_or(code.private_size, |variant| variant.private_size).min(private_size);
+                let registers = Registers { used: registers, private, spilled: private_size - private };
+                submission.run = Run {
+                    global_size: launch.global_size,
+                    local_size,
+                    variant: variant.is_some(),
+                    registers: device.gpu.is_some().then_some(registers),
+                    local_memory: device.target.local_memory().saturating_sub(max_launch_local) + local_end as u32,
+                };
+            }
             let op = Op::Launch { function, grid, block: &block, local_size: local_end as u32 };
             // SAFETY: the buffers and the code, with its variants, are held below, before this returns. Keeping to
             // them, and to the shared memory that it was given, is the kernel's duty.
@@ -126,11 +148,15 @@ impl Launch {
             .map(drop)
         });
         let buffers = buffers.into_iter().map(|operand| operand.buffer as Held);
-        let own =
-            [Some(executable.compiled.clone() as Held), output.as_ref().map(|output| output.buffer.clone() as Held)];
+        let own = [
+            Some(executable.compiled.clone() as Held),
+            output.as_ref().map(|output| output.buffer.clone() as Held),
+            watch.as_ref().map(|watch| watch.records.clone() as Held),
+        ];
         queue.timeline.hold(ticket, buffers.chain(held).chain(own.into_iter().flatten()));
         launched?;
         output.map_or(Ok(()), |output| output.print(submission))?;
+        watch.map_or(Ok(()), |watch| watch.finish(submission, range.dimensions as usize))?;
         Ok(ticket)
     }
 }

@@ -19,6 +19,7 @@ pub mod queue;
 pub mod region;
 pub mod svm;
 
+mod check;
 mod compiled;
 mod driver_kernels;
 mod landing;

@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use ferrule_cache::Compiler;
 use ferrule_format::binary::Toolchain;
+use ferrule_format::observed::Work;
 use opencl_sys::*;
 use parking_lot::Mutex;
 
@@ -11,6 +12,7 @@ use super::driver_kernels::DriverKernels;
 use super::object::{Header, object};
 use crate::device::{self, Hints, Op, Place, Properties, Stream};
 use crate::error::Result;
+use crate::observer;
 
 pub use ferrule_format::features::OPENCL_VERSION;
 
@@ -147,8 +149,12 @@ impl Device {
         let idle = self.copiers.lock().pop();
         let stream = idle.map_or_else(|| self.backend.stream(), Ok)?;
         let hints = Hints::BLOCKING;
-        // SAFETY: the caller vouches for the memory, and the copy is complete before this returns.
-        stream.wait(unsafe { stream.submit(Op::Copy { from, to, extent }, hints) }?)?;
+        let (route, bytes) = (observer::route(from.side, to.side), extent.iter().product::<usize>() as u64);
+        observer::span(
+            // SAFETY: the caller vouches for the memory, and the copy is complete before this returns.
+            || stream.wait(unsafe { stream.submit(Op::Copy { from, to, extent }, hints) }?),
+            |_, tell| tell(Work::Transfer { route, bytes }),
+        )?;
         self.copiers.lock().push(stream);
         Ok(())
     }

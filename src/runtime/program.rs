@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use ferrule_cache::Compiler;
 use ferrule_format::binary::Binary;
+use ferrule_format::observed::{self, Stage, Work};
 use ferrule_format::protocol::{Action, Build, Built, Cause, Failure, Header as EmbeddedHeader, Input};
 use ferrule_format::spirv::Outline;
 use ferrule_format::{KernelInfo, ModuleKind, pack};
@@ -17,8 +18,8 @@ use super::compiled::{Compiled, Executable};
 use super::context::Context;
 use super::object::{Header, object};
 use super::platform::Device;
-use crate::background;
 use crate::error::{Error, Result};
+use crate::{background, observer};
 
 /// Hears that a build has ended. With one, the build runs in the background.
 pub type Notify = Box<dyn FnOnce(&Arc<Program>) + Send>;
@@ -276,7 +277,7 @@ impl Program {
     fn run(&self, mut job: Job) -> Result<()> {
         let mut outcome = Ok(());
         for (index, input) in std::mem::take(&mut job.inputs) {
-            let (status, log, compiled) = match self.run_on(index, &job, input) {
+            let (status, log, compiled) = match observer::span(|| self.run_on(index, &job, input), describe) {
                 Ok((compiled, log)) => (CL_BUILD_SUCCESS, log, Some(compiled)),
                 Err(failure) => {
                     outcome = outcome.and(Err(job.error(&failure)));
@@ -292,28 +293,48 @@ impl Program {
     }
 
     fn run_on(&self, index: usize, job: &Job, input: Input) -> Result<(Arc<Compiled>, String), Failure> {
-        let device = &self.devices[index];
-        if let Origin::Binaries(binaries) = &self.origin
-            && let Binary { kind: ModuleKind::Executable, products: Some(products), .. } = &binaries[index].0
-        {
-            let built = Arc::new(Built { module: products.module.clone(), log: String::new() });
-            return Ok((Compiled::new(device.clone(), built, products.code.clone()), String::new()));
-        }
+        const CHECK: &[u8] = b"-cl-ferrule-check";
+        let (device, settings) = (&self.devices[index], ferrule_settings::get());
+        let build = |action, input, options: Vec<u8>| {
+            let (target, directory) = (device.properties().target, job.directory.clone().into());
+            Compiler::global().build(&Build { action, input, options: options.into(), target, directory })
+        };
         let mut options = job.options.clone();
-        if let (Some(added), false) = (&ferrule_settings::get().build_options, job.action == Action::Link) {
+        if let (Some(added), false) = (&settings.build_options, job.action == Action::Link) {
             options.extend([b" ", added.as_bytes()].concat());
         }
-        let (target, directory) = (device.properties().target, job.directory.clone().into());
-        let built = Compiler::global().build(&Build {
-            action: job.action,
-            input,
-            options: options.into(),
-            target,
-            directory,
-        })?;
-        let compiled = Compiled::new(device.clone(), built.clone(), Vec::new());
+        let is_checked = settings.check.0 || options.split(u8::is_ascii_whitespace).any(|option| option == CHECK);
+        if settings.check.0 {
+            options.splice(..0, *b"-g ");
+        }
+        let (built, code) = if let Origin::Binaries(binaries) = &self.origin
+            && let Binary { kind: ModuleKind::Executable, products: Some(products), .. } = &binaries[index].0
+        {
+            (Arc::new(Built { module: products.module.clone(), log: String::new() }), Some(products.code.clone()))
+        } else {
+            (build(job.action, input, options)?, None)
+        };
+
+        // Checks that are added here stay out of the program's binary, which the application may keep for later runs.
+        let module = &built.module;
+        let adds_checks = (settings.check.0 || is_checked && code.is_some()) && module.kind == ModuleKind::Executable;
+        let is_ready = code.is_some();
+        let compiled = if adds_checks && !module.bitcode.is_empty() {
+            let checked = build(Action::Build, Input::Modules(vec![module.bitcode.clone().into()]), CHECK.to_vec())?;
+            let compiled = Compiled::new(device.clone(), checked, Vec::new());
+            compiled.stand_in_for(module);
+            compiled
+        } else {
+            if adds_checks {
+                ferrule_settings::print("warning", &"a program of linked PTX has no IR, and so is not checked");
+            }
+            Compiled::new(device.clone(), built.clone(), code.unwrap_or_default())
+        };
+        if let (true, Origin::Source(text)) = (is_checked, &self.origin) {
+            compiled.keep_source(text);
+        }
         // Errors in inline PTX are the user's, and so belong in the build log.
-        if built.module.has_assembly {
+        if module.has_assembly && !is_ready {
             compiled.generate_all()?;
         }
         Ok((compiled, built.log.clone()))
@@ -409,4 +430,15 @@ impl Job {
             (Action::Link, false) => error!(CL_LINK_PROGRAM_FAILURE, "{log}"),
         }
     }
+}
+
+/// Names a build for `ferrule run`, by the program's first kernels.
+fn describe(outcome: &Result<(Arc<Compiled>, String), Failure>, tell: &mut dyn FnMut(Work<'_>)) {
+    let name = match outcome.as_ref().map(|(compiled, _)| &compiled.module().kernels[..]) {
+        Err(_) => "(failed)".into(),
+        Ok([]) => "(no kernel)".into(),
+        Ok([only]) => only.name.clone(),
+        Ok([first, others @ ..]) => format!("{} and {} more", first.name, others.len()),
+    };
+    tell(Work::Build { stage: Stage::Program, name: observed::shorten(&name) });
 }

@@ -7,8 +7,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
+use ferrule_format::observed::{Origin, Record};
 use opencl_sys::*;
 use parking_lot::{Mutex, MutexGuard};
 
@@ -20,7 +21,7 @@ use super::platform::Device;
 use super::timeline::Timeline;
 use crate::device::{Edge, Hints, Ticket};
 use crate::error::{Error, Result};
-use crate::{background, clock};
+use crate::{background, clock, observer};
 
 pub const QUEUE_PROPERTIES: cl_command_queue_properties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
@@ -32,6 +33,8 @@ pub struct Queue {
     pub context: Arc<Context>,
     /// The device's place in the context.
     pub(super) slot: usize,
+    /// What `ferrule run` knows it by.
+    pub(super) number: u32,
     /// As the application gave them.
     pub property_list: Vec<cl_queue_properties>,
     properties: AtomicU64,
@@ -71,6 +74,7 @@ struct Deferred {
     after: Vec<Arc<Event>>,
     event: Arc<Event>,
     fence: Fence,
+    enqueued: Option<Origin>,
 }
 
 /// How a command is ordered with the queue's others, whatever its wait list.
@@ -98,11 +102,17 @@ impl Queue {
     ) -> Result<Arc<Self>> {
         let slot = context.slot(device)?;
         check_properties(properties)?;
+        static MADE: AtomicU32 = AtomicU32::new(1);
+        let number = MADE.fetch_add(1, Relaxed);
+        if observer::is_timing() {
+            observer::send(Record::Queue { queue: number, device: &device.properties().name });
+        }
         let queue = Arc::new(Self {
             header: Header::new::<Self>(),
             timeline: Timeline::new(device.clone()),
             context: context.clone(),
             slot,
+            number,
             property_list,
             properties: properties.into(),
             order: Mutex::default(),
@@ -147,7 +157,7 @@ impl Queue {
     pub fn enqueue(self: &Arc<Self>, command: Command, request: Request<'_>) -> Result<Option<Arc<Event>>> {
         let Request { command_type, after, blocking, wants_event } = request;
         after.iter().try_for_each(|event| self.context.owns(&event.context, "event"))?;
-        let properties = self.properties();
+        let (properties, enqueued) = (self.properties(), observer::is_timing().then(observer::origin));
         let in_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         let synchronises = matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER);
         let fence = Fence {
@@ -166,7 +176,7 @@ impl Queue {
             // Only another queue would wait for a captured write.
             let awaited = blocking && (!captured || self.context.has_several_queues());
             let hints = Hints { watched: wants_event || awaited, blocking, more: false };
-            let submit = || self.submit(command, event.as_ref(), hints);
+            let submit = || self.submit(command, event.as_ref(), hints, enqueued);
             let sent = if blocking { Self::while_busy(&mut order, submit) } else { submit() };
             if blocking {
                 self.summon(&mut order);
@@ -187,7 +197,7 @@ impl Queue {
         }
 
         let event = event.unwrap_or_else(|| Event::command(self, command_type, false));
-        order.backlog.push_back(Deferred { command, after: after.to_vec(), event: event.clone(), fence });
+        order.backlog.push_back(Deferred { command, after: after.to_vec(), event: event.clone(), fence, enqueued });
         if first && !blocking {
             self.summon(&mut order);
         }
@@ -253,8 +263,15 @@ impl Queue {
         result
     }
 
-    fn submit(&self, command: Command, event: Option<&Arc<Event>>, hints: Hints) -> Result<(Ticket, Option<Timing>)> {
+    fn submit(
+        &self,
+        command: Command,
+        event: Option<&Arc<Event>>,
+        hints: Hints,
+        enqueued: Option<Origin>,
+    ) -> Result<(Ticket, Option<Timing>)> {
         let mut submission = Submission::new(self, hints)?;
+        submission.enqueued = enqueued;
         if !event.is_some_and(|event| event.is_profiled()) {
             return Ok((command.submit(&mut submission, |_| Ok(()))?, None));
         }
@@ -290,14 +307,15 @@ impl Queue {
             if until.is_some_and(|event| event.phase() != Phase::Held) {
                 return self.summon(&mut order);
             }
-            let Some((Deferred { command, after, event, .. }, ready)) = self.take_ready(&mut order.backlog) else {
+            let Some((Deferred { command, after, event, enqueued, .. }, ready)) = self.take_ready(&mut order.backlog)
+            else {
                 return;
             };
             let hints = Hints { watched: Arc::strong_count(&event) > 1, blocking: until.is_some(), more: false };
             // The event moves on before any later command is sent, or that one could be seen to complete first.
             Self::while_busy(&mut order, || {
                 let doomed = ready.is_err();
-                match ready.and_then(|()| self.submit(command, Some(&event), hints)) {
+                match ready.and_then(|()| self.submit(command, Some(&event), hints, enqueued)) {
                     Ok((ticket, timing)) => event.send(ticket, timing),
                     Err(error) => {
                         if !doomed {

@@ -6,6 +6,7 @@ mod support;
 
 mod api;
 mod barriers;
+mod check;
 mod cpu;
 mod examples;
 mod first_run;

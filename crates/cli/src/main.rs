@@ -47,20 +47,21 @@ enum Command {
 
 fn main() -> ExitCode {
     ferrule_settings::init_logging();
+    let mut code = ExitCode::SUCCESS;
     let outcome = match Command::parse() {
         Command::Compile(options) => compile::run(&options),
         Command::Inspect(options) => inspect::run(&options),
         Command::Link(options) => link::run(&options),
         Command::Pack(options) => pack::run(&options),
         Command::Bindgen(options) => bindgen::run(&options),
-        Command::Run(options) => run::run(&options),
+        Command::Run(options) => run::run(&options).map(|status| code = status),
         Command::Doctor => doctor::run(),
         Command::Cache(command) => cache::run(&command),
         Command::Completions { shell } => completions(shell),
         Command::Manual => manual(),
     };
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => code,
         // Whoever read the output has had enough of it.
         Err(error)
             if error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe) =>

@@ -12,17 +12,19 @@ use crate::ir::space;
 use crate::machine::Machine;
 use crate::passes::*;
 use crate::unit::{Pass, Unit};
-use crate::{cpu, gpu, ir, llvm, variants};
+use crate::{check, cpu, gpu, ir, llvm, variants};
 
 /// To one optimised function that computes, to the bit, what the kernel will.
 const SETTLE: &[Pass] = &[
     reproducible::flush,
+    check::prepare,
     isolate::run,
     choose_precision::run,
     guard_divisors::run,
     link_builtins::run,
     reproducible::settle_library,
     inline::run,
+    check::run,
     lower_images::expand,
     lower_printf::run,
     copy_structures::run,

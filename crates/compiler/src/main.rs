@@ -3,10 +3,12 @@
 mod analysis;
 mod back;
 mod by_hand;
+mod check;
 mod cpu;
 mod error;
 mod front;
 mod gpu;
+mod lines;
 mod llvm;
 mod machine;
 mod passes;

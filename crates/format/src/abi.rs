@@ -7,7 +7,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::image::Descriptor;
-use crate::{Argument, ArgumentKind};
+use crate::{Argument, ArgumentKind, KernelCode};
 
 /// The most bytes of arguments that a kernel can take: `CL_DEVICE_MAX_PARAMETER_SIZE`.
 pub const MAX_ARGUMENT_BYTES: usize = 32764;
@@ -72,6 +72,55 @@ impl Layout {
     /// the block's address in global memory.
     pub fn spilled(size: usize) -> bool {
         size > 4096
+    }
+}
+
+/// The object that a pointer argument of a [checked](crate::Checks) kernel points into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Bounds {
+    /// The bytes of the object before the pointer.
+    pub offset: u64,
+    pub size: u64,
+}
+
+impl Bounds {
+    /// Of a pointer into nothing known: no access through it is refused.
+    pub const UNKNOWN: Self = Self { offset: 1 << 61, size: 1 << 62 };
+}
+
+/// An access that a checked kernel has skipped.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Fault {
+    /// Zero until a work-item has taken this record.
+    pub taken: u32,
+    /// One more than `site * objects + object`, which number those of the kernel's [`Checks`](crate::Checks).
+    pub code: u32,
+    /// From the start of the object, in bytes.
+    pub offset: i64,
+    pub global_id: [u64; 3],
+}
+
+impl Fault {
+    /// The records that a launch has. A site's is its number modulo this.
+    pub const RECORDS: usize = 64;
+}
+
+impl Layout {
+    /// Where a checked kernel's block goes on with the address of the launch's [`Fault`]s.
+    pub fn faults(&self) -> usize {
+        self.size.next_multiple_of(8)
+    }
+
+    /// After that come [`Bounds`] for each argument among the kernel's objects. This is the end of the first `count`.
+    pub fn bounds(&self, count: usize) -> usize {
+        self.faults() + 8 + count * size_of::<Bounds>()
+    }
+
+    /// The size of the block that this code takes.
+    pub fn size_for(&self, code: &KernelCode) -> usize {
+        code.checks.as_ref().map_or(self.size, |checks| self.bounds(checks.arguments().count()))
     }
 }
 

@@ -7,6 +7,7 @@ pub mod binary;
 pub mod cpu;
 pub mod features;
 pub mod image;
+pub mod observed;
 pub mod pack;
 pub mod printf;
 pub mod protocol;

@@ -117,15 +117,76 @@ pub struct KernelCode {
     /// The bytes at the start of the launch's local memory that the kernel's own variables take. `local` arguments
     /// follow them.
     pub local_reserved: u32,
-    /// The bytes of private memory for each work-item, where the compiler and not the driver decides them.
+    /// The bytes of private memory for each work-item. A GPU's assembler adds the registers that it spills.
     pub private_size: u32,
     pub sub_group_size: u32,
     /// Present if the kernel can call `printf`.
     pub printf: Option<printf::Formats>,
+    /// Present if the kernel checks its accesses to memory.
+    pub checks: Option<Checks>,
     /// The textures that the kernel reads, each with the index of its image argument.
     pub textures: Vec<(usize, Sampling)>,
     /// Present in generic code that can have variants.
     pub leeway: Option<Leeway>,
     /// Present in a variant.
     pub mapping: Option<Mapping>,
+}
+
+/// What a kernel that was built with `-cl-ferrule-check` can report in a [`Fault`](crate::abi::Fault).
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Checks {
+    pub sites: Vec<Site>,
+    pub objects: Vec<Object>,
+}
+
+impl Checks {
+    /// The arguments whose [`Bounds`](crate::abi::Bounds) the kernel takes, in that order.
+    pub fn arguments(&self) -> impl Iterator<Item = usize> {
+        self.objects.iter().filter_map(|object| if let Object::Argument(index) = object { Some(*index) } else { None })
+    }
+}
+
+/// An access in a program.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Site {
+    pub operation: Operation,
+    /// Unless only the running kernel knows.
+    pub bytes: Option<u64>,
+    pub line: Option<Line>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Operation {
+    Read,
+    Write,
+    Atomic,
+}
+
+/// A place in a program's source.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Line {
+    pub file: String,
+    pub number: u32,
+    /// Zero if it is not known.
+    pub column: u32,
+}
+
+impl Line {
+    /// The name of the file that is the program's own source.
+    pub const SOURCE: &str = "<kernel>";
+}
+
+/// What a pointer can point into.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Object {
+    /// The buffer, shared allocation or local memory of the argument with this index.
+    Argument(usize),
+    Variable {
+        /// As OpenCL C calls it.
+        space: String,
+        /// Empty if it is not known.
+        name: String,
+        size: u64,
+    },
+    Null,
 }

@@ -12,9 +12,9 @@ use std::time::Duration;
 
 use log::LevelFilter;
 
-pub use logging::init_logging;
+pub use logging::{init_logging, print};
 use value::Value;
-pub use value::{Batching, Bytes, CpuLevel, Variants};
+pub use value::{Batching, Bytes, CpuLevel, Switch, Variants};
 
 /// A row of the table.
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +56,9 @@ settings! {
     platform_name: Option<String> = ("FERRULE_PLATFORM_NAME", ""),
     /// Options added to those of every program that is built or compiled.
     build_options: Option<String> = ("FERRULE_BUILD_OPTIONS", ""),
+    /// Whether every program is checked as if built with `-cl-ferrule-check`, binaries too: `on` or `off`.
+    /// `ferrule run --check` sets it.
+    check: Switch = ("FERRULE_CHECK", "off"),
     /// When launches on a GPU are sent in batches: `auto` for bursts of short kernels, `always` or `never`.
     batching: Batching = ("FERRULE_BATCHING", "auto"),
     /// Whether kernels that take a device's time get variants for the facts of their launches: `on` or `off`. `force` is for
@@ -71,6 +74,10 @@ settings! {
     compiler_memory: Bytes = ("FERRULE_COMPILER_MEMORY", "16G"),
     /// The most seconds that the compiler may spend on one program or one kernel. A build that needs more fails.
     compiler_timeout: Duration = ("FERRULE_COMPILER_TIMEOUT", "900"),
+    /// Set by `ferrule run` only: the socket at which it listens.
+    observer: Option<PathBuf> = ("FERRULE_OBSERVER", ""),
+    /// Set by `ferrule run` only: whether it is told the time of each call, build and command.
+    timing: Switch = ("FERRULE_TIMING", "off"),
 }
 
 fn setting<T: Value>(name: &str, default: &str, given: Option<OsString>, complain: &mut impl FnMut(String)) -> T {

@@ -28,8 +28,8 @@ impl Log for StandardError {
     fn flush(&self) {}
 }
 
-/// One write for each message, so that threads do not mix their lines.
-pub(crate) fn print(label: &str, message: &dyn Display) {
+/// Prints whatever the log's level is, with one write for each message, so that threads do not mix their lines.
+pub fn print(label: &str, message: &dyn Display) {
     // Through a copy of the descriptor, because a forked child can inherit `Stderr` locked. An application may have
     // closed its standard error, which is no reason to fail its call.
     if let Ok(descriptor) = std::io::stderr().as_fd().try_clone_to_owned() {

@@ -26,6 +26,17 @@ impl Value for Bytes {
     }
 }
 
+/// On or off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Switch(pub bool);
+
+impl Value for Switch {
+    fn parse(text: &OsStr) -> Result<Self, &'static str> {
+        let word = ["off", "on", "0", "1"].iter().position(|word| text.eq_ignore_ascii_case(word));
+        word.map(|index| Self(index % 2 == 1)).ok_or("on or off")
+    }
+}
+
 /// When launches on a GPU are sent in batches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Batching {

@@ -8,6 +8,7 @@ use spirv::{LoopControl, Op};
 
 use crate::error::{Error, Result};
 use crate::families::{self, Outcome};
+use crate::lines::Lines;
 use crate::reader::{Id, Inst, Reader, Typed};
 use crate::types::Class;
 
@@ -84,11 +85,13 @@ impl<'a, 'c> Reader<'a, 'c> {
     }
 
     fn instructions(&mut self, instructions: &[Inst<'a>]) -> Result<()> {
-        let mut ended = false;
+        let (mut ended, mut lines) = (false, Lines::default());
         for inst in instructions {
+            lines.follow(self, inst);
             if !self.is_ignored(inst)? {
                 ensure!(!ended, "Op{:?} at word {} follows the end of the block", inst.op, inst.at);
                 ended = self.instruction(inst).map_err(|error| inst.blame(error))?;
+                lines.mark(self);
             }
         }
         ensure!(ended, "it does not end with a branch or a return");

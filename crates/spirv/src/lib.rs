@@ -16,6 +16,7 @@ mod control;
 mod families;
 mod functions;
 mod kernels;
+mod lines;
 mod reader;
 mod sections;
 mod types;
@@ -27,6 +28,7 @@ use ferrule_ir::Module;
 use inkwell::targets::{TargetData, TargetTriple};
 
 pub use error::Error;
+pub use lines::LINE;
 
 const TRIPLE: &str = "nvptx64-nvidia-nvcl";
 const DATA_LAYOUT: &str = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64";

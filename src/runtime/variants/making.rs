@@ -19,6 +19,7 @@ const THREADS_PER_UNIT: u32 = 128;
 pub struct Loaded {
     pub function: Arc<dyn Function>,
     pub local_reserved: u32,
+    pub private_size: u32,
     pub mapping: Mapping,
     pub(super) choice: u32,
 }
@@ -58,7 +59,15 @@ pub(super) fn load(kernel: &Executable, code: &KernelCode, choice: u32) -> Optio
     let function =
         function.inspect_err(|error| log::info!("{name}: variant {choice} did not load: {}", error.reason)).ok()?;
     let fits = mapping.block.iter().product::<u32>() <= function.limits().max_group_size;
-    fits.then(|| Arc::new(Loaded { function, local_reserved: code.local_reserved, mapping, choice }))
+    fits.then(|| {
+        Arc::new(Loaded {
+            function,
+            local_reserved: code.local_reserved,
+            private_size: code.private_size,
+            mapping,
+            choice,
+        })
+    })
 }
 
 /// Logs that a variant is to be used.

@@ -6,6 +6,7 @@ mod examples;
 mod installation;
 mod link;
 mod reproducible;
+mod run;
 
 use std::fs;
 use std::path::PathBuf;

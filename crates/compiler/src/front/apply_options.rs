@@ -7,6 +7,7 @@ use inkwell::llvm_sys::*;
 use super::kernels::{self, UNIFORM_GROUPS};
 use super::options::Options;
 use crate::ir::{Module, Place};
+use crate::lines;
 use crate::passes::{flush_subnormals, reproducible};
 
 /// The property of functions whose single-precision `sqrt` must be correctly rounded.
@@ -25,6 +26,9 @@ pub fn run(module: Module, options: &Options) {
     let flags = flags.into_iter().filter(|&(wanted, _)| wanted).fold(0, |all, (_, flags)| all | flags);
     if flags != 0 {
         module.instructions().into_iter().filter(|i| i.takes_fast_math()).for_each(|i| i.add_fast_math(flags));
+    }
+    if options.lines {
+        lines::forget_loops(module);
     }
     if options.reproducible {
         reproducible::request(module);

@@ -117,6 +117,7 @@ fn arguments(
         (features::has_feature("__opencl_c_images"), &["-D__IMAGE_SUPPORT__"]),
         (options.relaxed_math, &["-D__FAST_RELAXED_MATH__"]),
         (options.reproducible, reproducible::CLANG_ARGUMENTS),
+        (options.lines, &["-debug-info-kind=line-directives-only", "-main-file-name", SOURCE]),
         (options.single_precision_constants, &["-cl-single-precision-constant"]),
         (language < 200, &["-cl-uniform-work-group-size"]),
         (!options.warnings.iter().any(|option| option == "-Werror"), LENIENCE),

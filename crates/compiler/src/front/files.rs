@@ -12,7 +12,7 @@ use ferrule_format::Digest;
 use ferrule_format::protocol::{Header, Observed};
 
 /// The source's name in logs.
-pub const SOURCE: &str = "<kernel>";
+pub const SOURCE: &str = ferrule_format::Line::SOURCE;
 /// The types and constants of OpenCL C. clang declares the functions itself, as they are used.
 pub const LANGUAGE_HEADER: &str = "/<opencl-c-base.h>";
 /// The builtins that clang does not declare.

@@ -22,7 +22,7 @@ pub use self::apply_options::{CORRECTLY_ROUNDED, MAX_REGISTERS, UNOPTIMISED};
 use self::files::Files;
 use self::options::Options;
 use crate::error::{Result, rejected};
-use crate::{ir, llvm};
+use crate::{check, ir, lines, llvm};
 
 pub fn build(request: &Build, observed: &mut Observed) -> Result<Built> {
     let options = Options::parse(&request.options, request.action)?;
@@ -37,13 +37,18 @@ pub fn build(request: &Build, observed: &mut Observed) -> Result<Built> {
         Input::Spirv { module, constants } => {
             let is_builtin = |name: &str| ferrule_builtins::find(family, name).is_some();
             let read = ferrule_spirv::read(&context, module, constants, &is_builtin);
-            verified(read.map_err(|error| rejected!("{error}"))?)?
+            let owner = verified(read.map_err(|error| rejected!("{error}"))?)?;
+            lines::from_spirv(ir::Module::of(&owner), options.lines);
+            owner
         }
         Input::Modules(modules) => link(&context, modules)?,
     };
     let module = ir::Module::of(&owner);
     if !matches!(request.input, Input::Modules(_)) {
         apply_options::run(module, &options);
+    }
+    if options.check {
+        check::request(module);
     }
 
     let kind = match request.action {

@@ -26,6 +26,9 @@ pub struct Options {
     pub finite_math: bool,
     pub relaxed_math: bool,
     pub reproducible: bool,
+    pub check: bool,
+    /// Whether instructions are to know their source lines.
+    pub lines: bool,
     pub max_registers: Option<u32>,
     pub create_library: bool,
 }
@@ -62,6 +65,8 @@ impl Options {
                 ("-cl-finite-math-only", None) => options.finite_math = true,
                 ("-cl-fast-relaxed-math", None) => options.relaxed_math = true,
                 ("-cl-ferrule-reproducible", None) => options.reproducible = true,
+                ("-cl-ferrule-check", None) => options.check = true,
+                ("-g", None) => options.lines = true,
                 ("-cl-nv-maxrregcount", _) => options.max_registers = Some(number(key, &value()?)?).filter(|&n| n > 0),
                 ("-cl-nv-opt-level", _) => drop(number(key, &value()?)?),
                 ("-cl-nv-arch", _) => drop(value()?),
@@ -77,6 +82,7 @@ impl Options {
         if enable_link_options && !options.create_library {
             return Err(invalid!("-enable-link-options needs -create-library"));
         }
+        options.lines |= options.check;
         options.unsafe_math |= options.relaxed_math;
         options.finite_math |= options.relaxed_math;
         options.no_signed_zeros |= options.unsafe_math;
@@ -86,7 +92,7 @@ impl Options {
 
 /// Options that permit what would gain nothing, or ask for what is done anyway.
 const WITHOUT_EFFECT: &[&str] =
-    &["-cl-kernel-arg-info", "-cl-mad-enable", "-cl-no-subgroup-ifp", "-cl-nv-verbose", "-cl-strict-aliasing", "-g"];
+    &["-cl-kernel-arg-info", "-cl-mad-enable", "-cl-no-subgroup-ifp", "-cl-nv-verbose", "-cl-strict-aliasing"];
 
 fn language(version: &str) -> Result<u32> {
     match &*version.to_ascii_uppercase() {

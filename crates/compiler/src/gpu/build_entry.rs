@@ -18,7 +18,7 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         calls.into_iter().for_each(|call| call.replace(memory));
     }
 
-    let (size, generic) = (Layout::of(&unit.info.arguments).size, context.pointer(space::GENERIC));
+    let (size, generic) = (Layout::of(&unit.info.arguments).size_for(&unit.code), context.pointer(space::GENERIC));
     let (calls, place) = (module.calls_of(LAUNCH), Place::Parameter(0));
     if Layout::spilled(size) {
         let global = context.pointer(space::GLOBAL);

@@ -4,9 +4,9 @@ use inkwell::module::Module;
 use inkwell::targets::FileType;
 
 use crate::error::Result;
-use crate::llvm;
 use crate::machine::Machine;
 use crate::unit::Unit;
+use crate::{lines, llvm};
 
 pub fn name(unit: &mut Unit) -> Result<()> {
     // A program's names may be anything in SPIR-V, and only the kernel's is of use, to profilers.
@@ -16,12 +16,20 @@ pub fn name(unit: &mut Unit) -> Result<()> {
     let plain = unit.info.name.chars().take(200).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
     unit.code.symbol = "cl_".chars().chain(plain).collect();
     unit.kernel.set_name(&unit.code.symbol);
+    lines::renew(module);
     Ok(())
 }
 
 pub fn run(unit: &mut Unit) -> Result<()> {
     unit.code.image = print(unit.machine, &unit.owner)?;
+    unit.code.private_size = frames(&String::from_utf8_lossy(&unit.code.image));
     Ok(())
+}
+
+/// The bytes of private variables that stay in memory, which LLVM declares as `__local_depotN[BYTES]`.
+fn frames(ptx: &str) -> u32 {
+    let size = |rest: &str| rest.split_once('\n')?.0.strip_suffix("];")?.split_once('[')?.1.parse::<u32>().ok();
+    ptx.split(".b8 \t__local_depot").skip(1).filter_map(size).fold(0, u32::saturating_add)
 }
 
 pub fn print(machine: &Machine, module: &Module) -> Result<Vec<u8>> {
