@@ -41,6 +41,13 @@ impl Driver {
     }
 }
 
+/// Has the loader put `conformance/layer` between a program and its driver.
+pub fn add_layer(command: &mut Command) -> Result<&mut Command> {
+    let layer = std::env::current_exe()?.with_file_name("libferrule_layer.so");
+    ensure!(layer.is_file(), "there is no {}: run `cargo xtask build`", layer.display());
+    Ok(command.env("OPENCL_LAYERS", layer))
+}
+
 pub fn print_device() -> Result<()> {
     let platform = *Platform::all()?.first().context("the loader lists no platform")?;
     println!("{} on {}", platform.default_device()?.name()?, platform.name()?);

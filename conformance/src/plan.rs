@@ -95,6 +95,10 @@ pub struct Batch {
 }
 
 impl Batch {
+    pub fn is_for_gpu(&self) -> bool {
+        self.device.contains("cuda")
+    }
+
     pub fn id(&self, test: &str) -> TestId {
         TestId { device: self.device.clone(), program: self.program.name.into(), test: test.into() }
     }
@@ -112,8 +116,8 @@ pub fn batches(tests: Vec<(&'static Program, TestId)>, baseline: &Results, quick
     });
     let mut batches: Vec<Batch> = Vec::new();
     for (program, TestId { device, test, .. }, seconds) in timed {
-        let most = if device.contains("cuda") { GPU_BATCH_SECONDS } else { BATCH_SECONDS };
         let has_room = |batch: &&mut Batch| {
+            let most = if batch.is_for_gpu() { GPU_BATCH_SECONDS } else { BATCH_SECONDS };
             (batch.program.name, &batch.device) == (program.name, &device) && batch.seconds + seconds <= most
         };
         match batches.iter_mut().find(has_room).filter(|_| program.kind.shares_processes()) {

@@ -19,20 +19,22 @@ pub struct Program {
 
 const HOST: &str = "host";
 const LANGUAGE: &str = "language";
-const IMAGES: &str = "images";
 const SPIRV_MODE: &str = "spirv_mode";
 const APPLICATIONS: &str = "applications";
 
-const SMALL: &[&str] = &["small_images"];
-const SMALL_PITCHED: &[&str] = &["small_images", "use_pitches"];
+const PITCHED: &[&str] = &["use_pitches"];
 const STREAMS: &str = "images/kernel_read_write/test_image_streams";
-const STREAM_COSTS: &[(&str, f64)] = &[("3D", 60.0), ("2Darray", 60.0), ("?D*", 10.0)];
+const STREAM_COSTS: &[(&str, f64)] = &[("3D", 60.0), ("2Darray", 60.0), ("?D*", 20.0)];
 
 const MUTABLE_DISPATCH: &str =
     "extensions/cl_khr_command_buffer/cl_khr_command_buffer_mutable_dispatch/test_cl_khr_mutable_dispatch";
 
 const fn program(group: &'static str, name: &'static str, path: &'static str) -> Program {
     Program { name, group, kind: Kind::Cts, path, arguments: &[], costs: &[] }
+}
+
+const fn images(name: &'static str, path: &'static str) -> Program {
+    program("images", name, path).of(Kind::CtsImages)
 }
 
 const fn application(name: &'static str, path: &'static str) -> Program {
@@ -48,6 +50,7 @@ pub static PROGRAMS: &[Program] = &[
     program(HOST, "basic", "basic/test_basic").costs(&[
         ("async_*", 40.0),
         ("bufferreadwriterect", 60.0),
+        ("imagedim_*", 200.0),
         ("prefetch", 20.0),
         ("vload_*", 3.0),
         ("vstore_*", 3.0),
@@ -101,19 +104,17 @@ pub static PROGRAMS: &[Program] = &[
     program(LANGUAGE, "vectors", "vectors/test_vectors").with(&["-w"]).costs(&[("*", 5.0)]),
     program(LANGUAGE, "workgroups", "workgroups/test_workgroups").costs(&[("*", 2.0)]),
     program(LANGUAGE, "piglit_program", "bin/cl-program-* tests/cl/program/* generated_tests/cl/*").of(Kind::Piglit),
-    program(IMAGES, "image_copy", "images/clCopyImage/test_cl_copy_images").with(SMALL_PITCHED).costs(&[("*", 2.0)]),
-    program(IMAGES, "image_fill", "images/clFillImage/test_cl_fill_images").with(SMALL_PITCHED).costs(&[("*", 3.0)]),
-    program(IMAGES, "image_info", "images/clGetInfo/test_cl_get_info").with(SMALL).costs(&[("*", 2.0)]),
-    program(IMAGES, "image_methods", "images/kernel_image_methods/test_kernel_image_methods")
-        .with(SMALL)
-        .costs(&[("*", 10.0)]),
-    program(IMAGES, "image_read_write", "images/clReadWriteImage/test_cl_read_write_images").with(SMALL_PITCHED),
-    program(IMAGES, "image_samplerless", "images/samplerlessReads/test_samplerless_reads")
-        .with(SMALL)
-        .costs(&[("*", 10.0)]),
-    // Every data type in one channel order, and every order in one type.
-    program(IMAGES, "image_streams_types", STREAMS).with(&["small_images", "CL_RGBA"]).costs(STREAM_COSTS),
-    program(IMAGES, "image_streams_orders", STREAMS).with(&["small_images", "CL_UNORM_INT8"]).costs(STREAM_COSTS),
+    images("image_copy", "images/clCopyImage/test_cl_copy_images").with(PITCHED).costs(&[("*", 5.0)]),
+    images("image_fill", "images/clFillImage/test_cl_fill_images").with(PITCHED).costs(&[("*", 5.0)]),
+    images("image_info", "images/clGetInfo/test_cl_get_info").costs(&[("*", 2.0)]),
+    images("image_methods", "images/kernel_image_methods/test_kernel_image_methods").costs(&[("*", 15.0)]),
+    images("image_read_write", "images/clReadWriteImage/test_cl_read_write_images").with(PITCHED),
+    images("image_samplerless", "images/samplerlessReads/test_samplerless_reads").costs(&[("*", 15.0)]),
+    // Every data type in one channel order, every order in one type, and the orders that lack that type.
+    images("image_streams_types", STREAMS).with(&["CL_RGBA"]).costs(STREAM_COSTS),
+    images("image_streams_orders", STREAMS).with(&["CL_UNORM_INT8"]).costs(STREAM_COSTS),
+    images("image_streams_depth", STREAMS).with(&["CL_DEPTH"]).costs(&[("2D*", 10.0)]),
+    images("image_streams_packed", STREAMS).with(&["CL_RGB"]).costs(&[("?D*", 10.0)]),
     program(SPIRV_MODE, "atomics_spirv", "atomics/test_atomics").of(Kind::CtsSpirv).costs(&[("*", 10.0)]),
     program(SPIRV_MODE, "basic_spirv", "basic/test_basic").of(Kind::CtsSpirv).costs(&[("*", 10.0)]),
     program(SPIRV_MODE, "subgroups_spirv", "subgroups/test_subgroups").of(Kind::CtsSpirv).costs(&[("*", 30.0)]),

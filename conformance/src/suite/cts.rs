@@ -10,9 +10,14 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::{Job, Kind, cut_short, told};
+use crate::driver::add_layer;
 use crate::process::{Ending, Transcript};
 use crate::programs::Program;
 use crate::results::{Outcome, Verdict};
+
+/// With `small_images` a test waits for the device millions of times, and a GPU that processes share takes a time slice
+/// for each. Without, it draws three sizes up to a 32nd of the device's limits, which are lowered to this.
+const GPU_IMAGE_SIDE: &str = "672";
 
 pub fn list(program: &Program, directory: &Path) -> Result<Option<Vec<String>>> {
     let path = directory.join(program.path);
@@ -53,6 +58,11 @@ pub fn run(job: &Job<'_>) -> Result<Vec<(String, Verdict)>> {
     let mut command = Command::new(&path);
     command.current_dir(path.parent().unwrap_or(job.directory)).env("CL_CONFORMANCE_RESULTS_FILENAME", &report);
     command.args(program.arguments);
+    if program.kind == Kind::CtsImages && job.batch.is_for_gpu() {
+        add_layer(&mut command)?.env("FERRULE_LAYER_IMAGE_SIDE", GPU_IMAGE_SIDE);
+    } else if program.kind == Kind::CtsImages {
+        command.arg("small_images");
+    }
     if program.kind == Kind::CtsSpirv {
         // The CTS hands this text to a shell, so the path goes in a variable.
         command.env("RUNNER", std::env::current_exe()?).args(["--compilation-program", "\"$RUNNER\" offline-compiler"]);

@@ -22,6 +22,8 @@ pub enum Kind {
     CtsSpirv,
     /// To the CTS, all conversions are one test. Here they are 33, by their types.
     CtsConversions,
+    /// The CTS's image programs. On a GPU they run at a few sizes, and elsewhere at every small one.
+    CtsImages,
     Piglit,
     Pytest,
 }
@@ -44,7 +46,7 @@ impl Kind {
     }
 
     pub fn shares_processes(self) -> bool {
-        matches!(self, Self::Cts | Self::CtsSpirv | Self::Pytest)
+        matches!(self, Self::Cts | Self::CtsSpirv | Self::CtsImages | Self::Pytest)
     }
 
     /// `None` if the directory lacks the program.
