@@ -1,7 +1,8 @@
 """The packaged set: kernels of other projects, which generate and launch them as they do for their own users.
 
 ferrule-bench runs this as `python3 packaged.py PROJECT/NAME SCALE`, with one platform offered to the loader. It answers
-each line of input with a line: a count with the seconds that so many repeats take, and `check` with a zero.
+each line of input with a line: a count with the seconds that so many repeats take, `check` with a zero, and `traffic`
+and `operations` with the bytes that a repeat must move and its multiply-adds, where those are many.
 
 The set is fixed. It is there to be made faster by the driver, never by changing an operation or a size.
 """
@@ -14,7 +15,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,11 @@ class Work:
     # Runs the operation, and gives results beside what they should be.
     compare: Callable[[], tuple[Array, Array]]
     tolerance: float = 1e-5
+    traffic: int = 0
+    operations: int = 0
+
+    def needing(self, traffic: int, operations: int = 0) -> "Work":
+        return replace(self, traffic=traffic, operations=operations)
 
     def seconds(self, repeats: int) -> float:
         # The first step brings the device back from the other platform's process.
@@ -90,20 +96,20 @@ def pyopencl(name: str, scale: int) -> Work:
     if name == "elementwise":
         arguments = "float a, float *x, float b, float *y, float *z"
         combine, y = ElementwiseKernel(queue().context, arguments, "z[i] = a * x[i] + b * y[i]"), on_device(host**2)
-        return writing(out, lambda: combine(2, x, 3, y, out), lambda: 2 * host + 3 * host**2)
+        return writing(out, lambda: combine(2, x, 3, y, out), lambda: 2 * host + 3 * host**2).needing(3 * host.nbytes)
     if name == "dot":
         total = on_device(np.zeros(1, np.float32))
 
         def dot() -> None:
             total[0] = cl_array.dot(x, x)
 
-        return writing(total, dot, lambda: np.square(host).sum(dtype=np.float64, keepdims=True))
+        return writing(total, dot, lambda: np.square(host).sum(dtype=np.float64, keepdims=True)).needing(host.nbytes)
     if name == "scan":
         terms = (host * 128).astype(np.int32)
         scan: Any = InclusiveScanKernel(queue().context, terms.dtype, "a + b", neutral="0")
         source, sums = on_device(terms), on_device(np.zeros_like(terms))
         work = writing(sums, lambda: scan(source, sums), lambda: terms.cumsum(dtype=np.int32))
-        return Work(work.step, work.finish, work.compare, tolerance=0)
+        return replace(work, tolerance=0).needing(2 * host.nbytes)
     if name == "random":
         generator = PhiloxGenerator(queue().context, seed=1)  # type: ignore[no-untyped-call]
         fill = functools.partial(generator.fill_normal, out)
@@ -115,7 +121,7 @@ def pyopencl(name: str, scale: int) -> Work:
             squares = np.square(values)
             return np.array([values.mean(), squares.mean(), np.square(squares).mean()]), np.array([0, 1, 3])
 
-        return Work(fill, queue().finish, moments, tolerance=0.02)
+        return Work(fill, queue().finish, moments, tolerance=0.02).needing(host.nbytes)
     raise KeyError(name)
 
 
@@ -173,18 +179,19 @@ def clblast(name: str, scale: int) -> Work:
     if name == "gemm":
         c = on_device(np.zeros_like(host))
         gemm = (row_major, as_it_is, as_it_is, n, n, n, 1.0, a, n, on_device(host.T.copy()), n, 0.0, c, n)
-        return writing(c, lambda: call("Sgemm", *gemm), lambda: host[::7] @ host.T, stride=7)
+        work = writing(c, lambda: call("Sgemm", *gemm), lambda: host[::7] @ host.T, stride=7)
+        return work.needing(3 * host.nbytes, n**3)
     if name == "gemv":
         # A row of the matrix would not do: its sum of squares grows too large to be exact.
         x, y = noise(2, n), on_device(np.zeros(n, np.float32))
         gemv = (row_major, as_it_is, n, n, 1.0, a, n, on_device(x), 1, 0.0, y, 1)
-        return writing(y, lambda: call("Sgemv", *gemv), lambda: host @ x)
+        return writing(y, lambda: call("Sgemv", *gemv), lambda: host @ x).needing(host.nbytes)
     b = on_device(np.zeros_like(host))
     if name == "axpy":
-        return writing(b, lambda: call("Saxpy", n * n, 3.0, a, 1, b, 1), lambda: 3 * host + 7)
+        return writing(b, lambda: call("Saxpy", n * n, 3.0, a, 1, b, 1), lambda: 3 * host + 7).needing(3 * host.nbytes)
     if name == "transpose":
         omatcopy = (row_major, transposed, n, n, 1.0, a, n, b, n)
-        return writing(b, lambda: call("Somatcopy", *omatcopy), lambda: host.T[::7], stride=7)
+        return writing(b, lambda: call("Somatcopy", *omatcopy), lambda: host.T[::7], stride=7).needing(2 * host.nbytes)
     raise KeyError(name)
 
 
@@ -199,7 +206,7 @@ def vkfft(name: str, scale: int) -> Work:
     def expected() -> Array:
         return np.fft.fft(host[::7]) if dimensions == 1 else np.fft.fft(np.fft.fft(host, axis=0)[::7])
 
-    return writing(spectrum, lambda: transform.fft(signal, spectrum), expected, stride=7)
+    return writing(spectrum, lambda: transform.fft(signal, spectrum), expected, stride=7).needing(2 * host.nbytes)
 
 
 def tinygrad(name: str, scale: int) -> Work:
@@ -235,8 +242,10 @@ def tinygrad(name: str, scale: int) -> Work:
 
     # The first call runs the operation, and the second records it.
     for _ in range(2):
-        replay(*tensors)
-    return Work(lambda: replay(*tensors), Device["CL"].synchronize, compare)
+        output = replay(*tensors)
+    terms = {"matmul": shapes[0][1], "conv": 64 * 3 * 3}.get(name, 0)
+    work = Work(lambda: replay(*tensors), Device["CL"].synchronize, compare)
+    return work.needing(output.nbytes() + sum(host.nbytes for host in hosts), terms * output.numel())
 
 
 @dataclass
@@ -244,6 +253,15 @@ class Clpeak:
     """clpeak times itself, and has no results to check. Its cost is the seconds for 10^9 bytes or operations."""
 
     test: str
+
+    @property
+    def traffic(self) -> int:
+        return 10**9 if "bandwidth" in self.test else 0
+
+    @property
+    def operations(self) -> int:
+        # clpeak counts a multiply-add as two.
+        return 0 if self.traffic else 10**9 // 2
 
     def seconds(self, repeats: int) -> float:
         printed = subprocess.run(["clpeak", f"--{self.test}"], capture_output=True, text=True, check=True).stdout
@@ -267,6 +285,8 @@ def main() -> None:
         if request == "check\n":
             work.check()
             print(0, file=answers)
+        elif request in ["traffic\n", "operations\n"]:
+            print(getattr(work, request.strip()), file=answers)
         else:
             print(work.seconds(int(request)), file=answers)
 

@@ -12,6 +12,7 @@ pub struct Case {
     range: Range,
     arguments: Vec<Argument>,
     rigour: Rigour,
+    operations: usize,
 }
 
 enum Argument {
@@ -45,7 +46,7 @@ fn verifier<T: Element>(value: impl Values<T>) -> Option<Verifier> {
 impl Case {
     /// A launch that leaves the size of its groups to the driver.
     pub fn new(range: impl Into<Range>) -> Self {
-        Self { range: range.into(), arguments: Vec::new(), rigour: Rigour::default() }
+        Self { range: range.into(), arguments: Vec::new(), rigour: Rigour::default(), operations: 0 }
     }
 
     /// A launch in groups of `local` that is rounded up to cover `extent`.
@@ -112,6 +113,11 @@ impl Case {
         Self { rigour: Rigour { cost, ..self.rigour }, ..self }
     }
 
+    /// See [`Demand::operations`](crate::bound::Demand::operations). A case with only a few for each byte need not say.
+    pub fn operations(self, operations: usize) -> Self {
+        Self { operations, ..self }
+    }
+
     fn array(mut self, array: Array) -> Self {
         self.arguments.push(Argument::Array(array));
         self
@@ -152,6 +158,10 @@ impl Staged {
     pub fn traffic(&self) -> usize {
         let passes = |array: &Array| usize::from(array.initial.is_some()) + usize::from(array.expected.is_some());
         self.case.arrays().map(|array| array.size * passes(array)).sum()
+    }
+
+    pub fn operations(&self) -> usize {
+        self.case.operations
     }
 
     pub fn bind(&self, kernel: &Kernel) -> Result<()> {

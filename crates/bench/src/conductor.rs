@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 
+use crate::bound::{Demand, Peaks};
 use crate::report::Measurement;
-use crate::rows::{Row, Set};
+use crate::rows::{Row, Set, peaks};
 use crate::side::Side;
 use crate::statistics::{Estimate, FEWEST_SAMPLES};
 use crate::worker::{Request, Sample};
@@ -22,9 +23,22 @@ pub struct Conductor {
     pub reduced: bool,
     /// Replaces the warm-up of each row that has one.
     pub warm_up: Option<Duration>,
+    pub peaks: Option<Peaks>,
 }
 
 impl Conductor {
+    pub fn find_peaks(&mut self) -> Result<()> {
+        let rows = peaks::rows(self.reduced);
+        let mut rate = |row, amount: fn(Demand) -> usize| {
+            let Measurement { subject, baseline, demand, .. } = self.measure(row, Instant::now())?;
+            anyhow::Ok(amount(demand) as f64 / subject.median.min(baseline.median))
+        };
+        let bytes = rate(&rows[0], |demand| demand.traffic.unwrap_or(0))?;
+        let operations = rate(&rows[1], |demand| demand.operations)?;
+        self.peaks = Some(Peaks { bytes, operations });
+        Ok(())
+    }
+
     pub fn prepare_ahead(&mut self, rows: &[Row]) -> Result<()> {
         let rows = rows.iter().filter(|row| row.set == Set::Packaged).map(|row| row.name.clone()).collect();
         self.ask_all::<()>(&Request::PrepareAhead { rows, reduced: self.reduced }).map(drop)
@@ -39,7 +53,7 @@ impl Conductor {
     /// Times a row and then checks it, so that the check meets the code that was timed. Rounds beyond the fewest are
     /// taken until `deadline`.
     pub fn measure(&mut self, row: &Row, deadline: Instant) -> Result<Measurement> {
-        let traffic = self.prepare(row)?;
+        let demand = self.prepare(row)?;
         let warm_up = row.warm_up.map_or(Duration::ZERO, |usual| self.warm_up.unwrap_or(usual));
         let mut repeats = [1; 2];
         let mut rounds = Vec::new();
@@ -59,10 +73,12 @@ impl Conductor {
 
         let cost = |side: usize| Estimate::of(rounds.iter().map(|round| round[side] / f64::from(row.batch)));
         let ratio = Estimate::of(rounds.iter().map(|[subject, baseline]| baseline / subject));
-        Ok(Measurement { unit: row.unit, subject: cost(0), baseline: cost(1), ratio, rounds: rounds.len(), traffic })
+        let (subject, baseline) = (cost(0), cost(1));
+        let bound = self.peaks.filter(|_| row.has_bound).and_then(|peaks| peaks.bound(demand, subject.median));
+        Ok(Measurement { unit: row.unit, subject, baseline, ratio, rounds: rounds.len(), demand, bound })
     }
 
-    fn prepare(&mut self, row: &Row) -> Result<Option<usize>> {
+    fn prepare(&mut self, row: &Row) -> Result<Demand> {
         Ok(self.ask_all(&Request::Prepare { row: row.name.clone(), reduced: self.reduced })?[0])
     }
 

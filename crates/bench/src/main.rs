@@ -2,6 +2,7 @@
 //!
 //! This process only conducts. Each platform is driven by a worker process of its own, and the two take turns.
 
+mod bound;
 mod case;
 mod chart;
 mod conductor;
@@ -88,11 +89,15 @@ fn run(options: &Options) -> Result<()> {
         .budget
         .map_or(Duration::from_millis(200) * rows.len() as u32, |seconds| Duration::from_secs(seconds.into()));
 
-    let mut conductor =
-        Conductor { sides, reduced, warm_up: options.warm_up.map(|time| Duration::from_millis(time.into())) };
+    let warm_up = options.warm_up.map(|time| Duration::from_millis(time.into()));
+    let mut conductor = Conductor { sides, reduced, warm_up, peaks: None };
+    if !options.check && rows.iter().any(|row| row.has_bound) {
+        conductor.find_peaks().context("cannot find the device's peaks")?;
+    }
     let mut report = Report {
         subject: identities[0].clone(),
         baseline: identities.get(1).cloned(),
+        peaks: conductor.peaks,
         rows: Vec::new(),
         means: Vec::new(),
     };

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::bound::{Bound, Demand, Peaks};
 use crate::rows::Unit;
 use crate::session::Identity;
 use crate::statistics::{Estimate, geometric_mean};
@@ -12,6 +13,7 @@ use crate::statistics::{Estimate, geometric_mean};
 pub struct Report {
     pub subject: Identity,
     pub baseline: Option<Identity>,
+    pub peaks: Option<Peaks>,
     pub rows: Vec<Line>,
     pub means: Vec<Mean>,
 }
@@ -47,8 +49,8 @@ pub struct Measurement {
     /// The baseline's cost over the subject's, round by round: above 1, the subject is faster.
     pub ratio: Estimate,
     pub rounds: usize,
-    /// The bytes that the work must move.
-    pub traffic: Option<usize>,
+    pub demand: Demand,
+    pub bound: Option<Bound>,
 }
 
 /// The geometric mean of a group's ratios.
@@ -87,7 +89,8 @@ impl Report {
         let Some(baseline) = &self.baseline else { return describe("subject:", &self.subject) };
         let [subject, baseline] = [describe("subject:", &self.subject), describe("baseline:", baseline)];
         let columns = format!("{:>9} {:>9} {:>7}  {:13} {:>6}", "subject", "baseline", "ratio", "95% interval", "GB/s");
-        format!("{subject}{baseline}\n{:NAME_WIDTH$} {columns}", "row")
+        let peaks = self.peaks.map(|peaks| format!("{:9} {peaks}\n", "peaks:")).unwrap_or_default();
+        format!("{subject}{baseline}{peaks}\n{:NAME_WIDTH$} {columns}  of bound", "row")
     }
 
     pub fn summary(&self) -> String {
@@ -130,7 +133,7 @@ const NAME_WIDTH: usize = 44;
 impl fmt::Display for Line {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{:NAME_WIDTH$} ", self.name)?;
-        let Measurement { unit, subject, baseline, ratio, traffic, .. } = match &self.outcome {
+        let Measurement { unit, subject, baseline, ratio, demand, bound, .. } = match &self.outcome {
             Outcome::Measured(measurement) => measurement,
             Outcome::Checked => return write!(formatter, "right"),
             Outcome::Failed { reason } => return write!(formatter, "FAILED: {reason}"),
@@ -138,9 +141,13 @@ impl fmt::Display for Line {
         };
         let costs = format!("{:>9} {:>9}", quantity(subject.median, *unit), quantity(baseline.median, *unit));
         let interval = format!("{:.2} to {:.2}", ratio.low, ratio.high);
-        let rate = traffic.map(|bytes| format!("{:.0}", bytes as f64 / subject.median / 1e9)).unwrap_or_default();
+        let bound = bound.map(|bound| bound.to_string()).unwrap_or_default();
+        let rate =
+            demand.traffic.map(|bytes| format!("{:.0}", bytes as f64 / subject.median / 1e9)).unwrap_or_default();
         let verdict = if self.misses() { format!("below {}", self.target) } else { String::new() };
-        formatter.write_str(format!("{costs} {:7.2}  {interval:13} {rate:>6}  {verdict}", ratio.median).trim_end())
+        formatter.write_str(
+            format!("{costs} {:7.2}  {interval:13} {rate:>6}  {bound:12}  {verdict}", ratio.median).trim_end(),
+        )
     }
 }
 
@@ -162,8 +169,15 @@ mod tests {
 
     fn line(group: &str, [low, median, high]: [f64; 3]) -> Line {
         let ratio = Estimate { median, low, high };
-        let measurement =
-            Measurement { unit: Unit::Seconds, subject: ratio, baseline: ratio, ratio, rounds: 6, traffic: None };
+        let measurement = Measurement {
+            unit: Unit::Seconds,
+            subject: ratio,
+            baseline: ratio,
+            ratio,
+            rounds: 6,
+            demand: Demand::default(),
+            bound: None,
+        };
         Line { name: group.into(), group: Some(group.into()), target: 1.0, outcome: Outcome::Measured(measurement) }
     }
 

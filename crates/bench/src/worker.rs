@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::bound::Demand;
 use crate::rows::{self, Workload};
 use crate::session::{Role, Session};
 
@@ -24,7 +25,7 @@ pub struct Open {
 pub enum Request {
     /// Does the work of `Prepare` for several rows now. Those that start a process then get ready side by side.
     PrepareAhead { rows: Vec<String>, reduced: bool },
-    /// Sets a row up and runs it once, so that nothing is left to do for the first time. The answer is its traffic.
+    /// Sets a row up and runs it once, so that nothing is left to do for the first time. The answer is a `Demand`.
     Prepare { row: String, reduced: bool },
     /// The answer is a `Sample`.
     Sample { repeats: u32 },
@@ -111,7 +112,7 @@ fn answer(
             let row = rows::all(reduced).into_iter().find(|row| row.name == name).context("there is no such row")?;
             let workload = current.insert(ahead.remove(&name).map_or_else(|| (row.prepare)(session), Ok)?);
             workload.run(session, 1)?;
-            workload.traffic().into()
+            serde_json::to_value(Demand { traffic: workload.traffic(), operations: workload.operations() })?
         }
         Request::Sample { repeats } => {
             let workload = current.as_mut().context(NONE)?;

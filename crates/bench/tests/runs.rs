@@ -48,6 +48,7 @@ fn a_measured_row_has_a_ratio_inside_its_interval() {
     let [low, median, high] = ["low", "median", "high"].map(|part| rows[0]["ratio"][part].as_f64().unwrap());
     assert!(0.0 < low && low <= median && median <= high);
     assert_eq!(rows[0]["rounds"], 6);
+    assert_eq!(rows[0]["bound"]["resource"], "memory");
 }
 
 #[test]

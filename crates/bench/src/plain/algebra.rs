@@ -42,6 +42,7 @@ fn gemm(size: Size) -> Case {
         .input(n * n, |i| B.float(i))
         .ints([n])
         .cost(3 * n)
+        .operations(n * n * n)
 }
 
 fn gemm_tiled(size: Size) -> Case {
@@ -81,6 +82,7 @@ fn nbody(size: Size) -> Case {
         .ints([n])
         .tolerance(1e-4)
         .cost(12 * n)
+        .operations(14 * n * n)
 }
 
 fn advance(size: Size) -> Case {

@@ -32,6 +32,7 @@ fn sobel(size: Size) -> Case {
         .input(width * height, |i| A.byte(i))
         .ints([width, height])
         .cost(20)
+        .operations(15 * width * height)
 }
 
 fn convolve(size: Size) -> Case {
@@ -49,6 +50,7 @@ fn convolve(size: Size) -> Case {
         .input(SIDE * SIDE, |i| B.float(i))
         .ints([width, height, RADIUS])
         .cost(200)
+        .operations(SIDE * SIDE * width * height)
 }
 
 fn resize(size: Size) -> Case {

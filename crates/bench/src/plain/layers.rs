@@ -57,4 +57,5 @@ fn conv_layer(size: Size) -> Case {
         .input(filters * TAPS, |i| B.float(i))
         .ints([side, CHANNELS, 3])
         .cost(4 * TAPS)
+        .operations(TAPS * side * side * filters)
 }

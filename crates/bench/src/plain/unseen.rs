@@ -50,6 +50,7 @@ fn fir(size: Size) -> Case {
         .input(taps, |i| B.float(i))
         .ints([taps, n])
         .cost(3 * taps)
+        .operations(taps * n)
 }
 
 fn nearest_centre(size: Size) -> Case {
@@ -66,12 +67,18 @@ fn nearest_centre(size: Size) -> Case {
         .input(centres * features, |i| B.float(i))
         .ints([features, centres, n])
         .cost(6 * features * centres)
+        .operations(2 * features * centres * n)
 }
 
 fn lower_bound(size: Size) -> Case {
     let (n, length) = (size.line(23), 1 << 16);
     let key = move |i| A.below(i, 3 * length) as u32;
-    Case::new(n).output(n, move |i| key(i).div_ceil(3)).input(length, |i| 3 * i as u32).input(n, key).ints([length])
+    Case::new(n)
+        .output(n, move |i| key(i).div_ceil(3))
+        .input(length, |i| 3 * i as u32)
+        .input(n, key)
+        .ints([length])
+        .operations(4 * 16 * n)
 }
 
 /// Swaps the two middle axes, as attention does to split its heads.

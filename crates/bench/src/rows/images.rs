@@ -42,7 +42,7 @@ pub fn rows(reduced: bool) -> Vec<Row> {
             let kernel = session.program(SOURCE, "", None)?.kernel(name)?;
             Launches::new(kernel, session.staged(format!("image {name} {side}"), || case(side))?)
         });
-        Row { group: Some("images/kernels".into()), warm_up: Some(WARM_UP), ..row }
+        Row { group: Some("images/kernels".into()), warm_up: Some(WARM_UP), has_bound: true, ..row }
     });
     let works = [
         ("write", Work::Write),

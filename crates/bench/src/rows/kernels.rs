@@ -40,7 +40,13 @@ fn row(source: &'static str, (name, case): Entry, label: &str, size: Size, produ
     });
     // Waiting for every row's variants would make a run several times as long.
     let warm_up = if size.class == Class::Large && producer.is_none() { WARM_UP } else { Duration::ZERO };
-    Row { group: Some(format!("kernels/{label}")), warm_up: Some(warm_up), needs_spirv: producer.is_some(), ..row }
+    Row {
+        group: Some(format!("kernels/{label}")),
+        warm_up: Some(warm_up),
+        needs_spirv: producer.is_some(),
+        has_bound: true,
+        ..row
+    }
 }
 
 /// Launches of one case, back to back.
@@ -69,5 +75,9 @@ impl Workload for Launches {
 
     fn traffic(&self) -> Option<usize> {
         Some(self.staged.traffic())
+    }
+
+    fn operations(&self) -> usize {
+        self.staged.operations()
     }
 }

@@ -8,6 +8,7 @@ mod launch;
 mod memory;
 mod overlap;
 mod packaged;
+pub mod peaks;
 pub mod start;
 
 use std::time::{Duration, Instant};
@@ -31,6 +32,11 @@ pub trait Workload {
     fn traffic(&self) -> Option<usize> {
         None
     }
+
+    /// See [`Demand::operations`](crate::bound::Demand::operations).
+    fn operations(&self) -> usize {
+        0
+    }
 }
 
 /// How long the subject runs a large kernel before it is timed, which is what specialising takes.
@@ -45,6 +51,8 @@ pub enum Set {
     Packaged,
     /// Ten plain kernels that are kept out of tuning
     Unseen,
+    #[value(skip)]
+    Peaks,
 }
 
 /// The runs that include a row: each includes the rows of those before it.
@@ -80,6 +88,8 @@ pub struct Row {
     /// For a kernel that may be specialised, how long the subject runs it before it is measured.
     pub warm_up: Option<Duration>,
     pub needs_spirv: bool,
+    /// Whether the report sets it beside the least time that the device allows.
+    pub has_bound: bool,
     pub prepare: Prepare,
 }
 
@@ -95,6 +105,7 @@ impl Row {
             batch: 1,
             warm_up: None,
             needs_spirv: false,
+            has_bound: false,
             prepare: Box::new(move |session| Ok(Box::new(prepare(session)?))),
         }
     }
@@ -122,6 +133,7 @@ pub fn all(reduced: bool) -> Vec<Row> {
         builtins::rows(reduced),
         images::rows(reduced),
         packaged::rows(reduced),
+        peaks::rows(reduced),
         build::rows(),
         start::rows(),
     ];

@@ -10,6 +10,7 @@ use ferrule_client::loader;
 use tempfile::TempDir;
 
 use super::{Row, Set, Tier, WARM_UP, Workload};
+use crate::bound::Demand;
 use crate::session::Session;
 
 const SCRIPT: &str = include_str!("../../packaged.py");
@@ -35,9 +36,9 @@ pub fn rows(reduced: bool) -> Vec<Row> {
     let row = |project, name| {
         let work = format!("{project}/{name}");
         let row = Row::new(format!("kernels/packaged/{work}"), move |session| Script::start(session, &work, reduced));
-        // Each of clpeak's samples is a whole run of it, which takes seconds.
-        let (tier, warm_up) = if project == "clpeak" { (Tier::Full, Duration::ZERO) } else { (Tier::Default, WARM_UP) };
-        Row { set: Set::Packaged, group: Some("kernels/packaged".into()), tier, warm_up: Some(warm_up), ..row }
+        // Each of clpeak's samples is a whole run of it.
+        let warm_up = Some(if project == "clpeak" { Duration::ZERO } else { WARM_UP });
+        Row { set: Set::Packaged, group: Some("kernels/packaged".into()), warm_up, has_bound: true, ..row }
     };
     let kernels = PROJECTS.iter().flat_map(|&(project, names)| names.iter().map(move |name| row(project, name)));
     let calls = CALLS.map(|(family, name, batch)| {
@@ -51,6 +52,8 @@ pub fn rows(reduced: bool) -> Vec<Row> {
 struct Script {
     process: Child,
     answers: BufReader<ChildStdout>,
+    /// Known after the first run.
+    demand: Option<Demand>,
     _vendors: TempDir,
 }
 
@@ -74,7 +77,7 @@ impl Script {
         };
         let mut process = command.spawn().context("cannot run python3")?;
         let answers = BufReader::new(process.stdout.take().expect("it is piped"));
-        Ok(Self { process, answers, _vendors: vendors })
+        Ok(Self { process, answers, demand: None, _vendors: vendors })
     }
 
     fn ask(&mut self, request: &str) -> Result<f64> {
@@ -90,7 +93,19 @@ impl Script {
 
 impl Workload for Script {
     fn run(&mut self, _: &Session, repeats: u32) -> Result<f64> {
+        if self.demand.is_none() {
+            let (traffic, operations) = (self.ask("traffic")? as usize, self.ask("operations")? as usize);
+            self.demand = Some(Demand { traffic: Some(traffic), operations });
+        }
         self.ask(&repeats.to_string())
+    }
+
+    fn traffic(&self) -> Option<usize> {
+        self.demand?.traffic.filter(|&traffic| traffic > 0 || self.operations() > 0)
+    }
+
+    fn operations(&self) -> usize {
+        self.demand.map_or(0, |demand| demand.operations)
     }
 
     fn check(&mut self, _: &Session) -> Result<()> {
