@@ -34,12 +34,34 @@ pub unsafe extern "C" fn clCreateBufferWithProperties(
     // SAFETY: the caller passes a property list.
     let list = unsafe { ffi::property_list(list) };
     context.make(code, |context| {
-        let mut properties = BufferProperties { list: list.to_vec(), addressable: false };
+        let mut properties = BufferProperties { list: list.to_vec(), ..Default::default() };
         for &[name, value] in ffi::properties(list)? {
             let known = name == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT && value <= 1;
             ensure!(known, CL_INVALID_PROPERTY, "a buffer has no property {name:#x} with the value {value:#x}");
             properties.addressable = value == 1;
         }
+        // SAFETY: the caller keeps the host memory valid as the flags say.
+        unsafe { Buffer::new(context, properties, flags, size, host) }.map(Handle::give)
+    })
+}
+
+/// `cl_nv_create_buffer`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clCreateBufferNV(
+    context: Handle<Context>,
+    flags: cl_mem_flags,
+    placement: cl_bitfield,
+    size: usize,
+    host: Address,
+    code: Out<cl_int>,
+) -> Handle<Buffer> {
+    const CL_MEM_LOCATION_HOST_NV: cl_bitfield = 1;
+    const CL_MEM_PINNED_NV: cl_bitfield = 2;
+    context.make(code, |context| {
+        let unknown = placement & !(CL_MEM_LOCATION_HOST_NV | CL_MEM_PINNED_NV);
+        ensure!(unknown == 0, CL_INVALID_VALUE, "{unknown:#x} are not flags of cl_nv_create_buffer");
+        let [stays_on_host, is_pinned] = [CL_MEM_LOCATION_HOST_NV, CL_MEM_PINNED_NV].map(|flag| placement & flag != 0);
+        let properties = BufferProperties { stays_on_host, is_pinned, ..Default::default() };
         // SAFETY: the caller keeps the host memory valid as the flags say.
         unsafe { Buffer::new(context, properties, flags, size, host) }.map(Handle::give)
     })

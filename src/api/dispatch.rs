@@ -122,6 +122,7 @@ pub unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *
         // Debian's loader asks for `clGetPlatformInfo` in this way too.
         clIcdGetPlatformIDsKHR, clGetPlatformInfo,
         clCreateProgramWithILKHR, clGetProgramSpecializationConstantsFERRULE, clSetKernelArgDevicePointerEXT,
+        clCreateBufferNV,
         clHostMemAllocINTEL, clDeviceMemAllocINTEL, clSharedMemAllocINTEL, clMemFreeINTEL, clMemBlockingFreeINTEL,
         clGetMemAllocInfoINTEL, clSetKernelArgMemPointerINTEL, clEnqueueMemFillINTEL, clEnqueueMemsetINTEL,
         clEnqueueMemcpyINTEL, clEnqueueMigrateMemINTEL, clEnqueueMemAdviseINTEL,

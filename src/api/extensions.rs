@@ -21,7 +21,8 @@ const HOST: &[Extension] = &[
     ("cl_khr_suggested_local_work_size", V1),
 ];
 
-const CUDA_HOST: &[Extension] = &[("cl_khr_pci_bus_info", V1), ("cl_nv_device_attribute_query", V1)];
+const CUDA_HOST: &[Extension] =
+    &[("cl_khr_pci_bus_info", V1), ("cl_nv_create_buffer", V1), ("cl_nv_device_attribute_query", V1)];
 
 pub fn of_device(family: Family) -> Vec<Extension> {
     let own = if family == Family::Cuda { CUDA_HOST } else { &[] };

@@ -60,6 +60,11 @@ pub struct BufferProperties {
     pub list: Vec<cl_mem_properties>,
     /// Whether kernels may be given the buffer's address, under `cl_ext_buffer_device_address`.
     pub addressable: bool,
+    /// Whether its only copy is in pinned host memory, where kernels and mappings both reach it. Lent memory stays the
+    /// buffer's home regardless.
+    pub stays_on_host: bool,
+    /// Whether its mappings all use one block of pinned memory, as under `CL_MEM_ALLOC_HOST_PTR`.
+    pub is_pinned: bool,
 }
 
 impl Buffer {
@@ -88,7 +93,14 @@ impl Buffer {
             ensure!(inside, CL_INVALID_BUFFER_SIZE, "{size} bytes run past the end of the shared allocation");
         }
         // SAFETY: the caller vouches for the host memory.
-        let storage = Arc::new(unsafe { Storage::new(context, size, contents) }?);
+        let storage = Arc::new(unsafe {
+            match contents {
+                Contents::Undefined | Contents::Copied(_) if properties.stays_on_host => {
+                    Storage::on_host(context, size, contents)
+                }
+                _ => Storage::new(context, size, contents),
+            }
+        }?);
         let flags = if flags == 0 { CL_MEM_READ_WRITE } else { flags };
         let buffer = Self::over(context, storage, None, flags, 0..size, properties);
         if buffer.properties.addressable {

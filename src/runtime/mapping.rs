@@ -116,7 +116,7 @@ impl Buffer {
             let allocation = self.context.allocate(device, MemoryKind::Host, size);
             allocation.map(Arc::<dyn Allocation>::from).map_err(|error| error!(CL_MAP_FAILURE, "{}", error.reason))
         };
-        if self.flags & CL_MEM_ALLOC_HOST_PTR == 0 {
+        if self.flags & CL_MEM_ALLOC_HOST_PTR == 0 && !self.properties.is_pinned && storage.mirror.get().is_none() {
             let staging = pin(size)?;
             return Ok((staging.address(), Some(staging)));
         }

@@ -128,7 +128,7 @@ impl Region {
     }
 
     pub(super) fn is_shared_with_host(&self) -> bool {
-        !matches!(&self.memory, Memory::Buffer(buffer) if buffer.storage.home.is_none())
+        !matches!(&self.memory, Memory::Buffer(buffer) if !buffer.storage.is_shared_with_host())
     }
 
     /// Whether a copy between the two would read a byte that it writes.

@@ -45,7 +45,7 @@ pub struct Storage {
     current: Mutex<RangeMap<usize, u64>>,
     /// Whether there is only one copy, for good, so that `current` no longer matters.
     settled: AtomicBool,
-    /// The pinned memory that every mapping uses, under `CL_MEM_ALLOC_HOST_PTR`.
+    /// The pinned memory that every mapping uses, under `CL_MEM_ALLOC_HOST_PTR` and the flags of `cl_nv_create_buffer`.
     pub mirror: OnceLock<Arc<dyn Allocation>>,
 }
 
@@ -107,6 +107,28 @@ impl Storage {
         }
         storage.settled = (alone && storage.home.is_none()).into();
         Ok(storage)
+    }
+
+    /// Storage in pinned memory, which every device and every mapping uses in place.
+    ///
+    /// # Safety
+    ///
+    /// Copied bytes must be valid now.
+    pub unsafe fn on_host(context: &Context, size: usize, contents: Contents) -> Result<Self> {
+        let pinned = Arc::<dyn Allocation>::from(context.allocate(context.allocator(), MemoryKind::Host, size)?);
+        let address = pinned.address();
+        if let Contents::Copied(from) = contents {
+            // SAFETY: the caller vouches for the source, and the allocation is new and has the size.
+            unsafe { std::ptr::copy_nonoverlapping(from as *const u8, address as *mut u8, size) };
+        }
+        let borrow = |_| OnceLock::from(Box::new(Borrowed { address, _owner: None }) as Box<dyn Allocation>);
+        let copies = context.devices.iter().map(borrow).collect();
+        Ok(Self { size, home: None, copies, current: Mutex::default(), settled: true.into(), mirror: pinned.into() })
+    }
+
+    /// Whether the application may reach a device's copy without a command.
+    pub fn is_shared_with_host(&self) -> bool {
+        self.home.is_some() || self.mirror.get().is_some_and(|mirror| Some(mirror.address()) == self.settled_address())
     }
 
     /// The address of the device's copy, which is allocated if there is none.

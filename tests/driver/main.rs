@@ -14,6 +14,7 @@ mod footprint;
 mod gpu;
 mod images;
 mod language;
+mod nvidia;
 mod ordering;
 mod printf;
 mod reliability;
