@@ -1,6 +1,6 @@
 //! The environment in which a test finds the driver under test, and nothing else.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -15,7 +15,6 @@ pub struct Driver {
 
 impl Driver {
     pub fn new(library: &Path) -> Result<Self> {
-        ensure!(library.is_file(), "there is no {}: run `cargo xtask build`, or pass --library", library.display());
         let scratch = tempfile::Builder::new().prefix("ferrule-conformance-").tempdir()?;
         Ok(Self { vendors: offer_only(library, scratch.path())?, scratch })
     }
@@ -39,6 +38,13 @@ impl Driver {
         ensure!(output.status.success(), "the driver offers no {device} device: {}", text(&output.stderr));
         Ok(text(&output.stdout))
     }
+}
+
+/// Ferrule's: the one that is given, or else the one beside this program.
+pub fn library(given: Option<&Path>) -> Result<PathBuf> {
+    let library = given.map_or(std::env::current_exe()?.with_file_name("libferrule.so"), Path::to_owned);
+    ensure!(library.is_file(), "there is no {}: run `cargo xtask build`, or pass --library", library.display());
+    Ok(std::path::absolute(library)?)
 }
 
 /// Has the loader put `conformance/layer` between a program and its driver.

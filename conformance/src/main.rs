@@ -2,6 +2,7 @@
 
 mod baseline;
 mod driver;
+mod jobs;
 mod notes;
 mod offline_compiler;
 mod plan;
@@ -53,6 +54,8 @@ enum Command {
     },
     /// Sums up the baselines
     Status,
+    /// Times a whole job of each application, beside another driver
+    Jobs(jobs::Options),
     /// Prints the name of the device that a test would get
     #[command(hide = true)]
     Probe,
@@ -98,6 +101,7 @@ fn execute(Options { command, baselines }: Options) -> Result<bool> {
         }
         Command::Logs { files, only } => report::logs(&Results::read(&files.results)?, &plan::Selection::new(&only)?),
         Command::Status => report::status(&baselines.read()?, &notes()?),
+        Command::Jobs(options) => return jobs::run(&options),
         Command::Probe => driver::print_device()?,
         Command::OfflineCompiler(options) => offline_compiler::compile(&options)?,
     }

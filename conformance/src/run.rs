@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 
-use crate::driver::Driver;
+use crate::driver::{self, Driver};
 use crate::plan::{self, Batch, Selection, Shard};
 use crate::process::Limits;
 use crate::programs::{PROGRAMS, Program};
@@ -139,8 +139,7 @@ pub fn run(options: &Options, baseline: &Results) -> Result<Results> {
     let start = Instant::now();
     let seconds = |count: u32| Duration::from_secs(count.into());
     let limits = Limits { each_test: seconds(options.timeout), deadline: options.deadline.map(|d| start + seconds(d)) };
-    let beside = std::env::current_exe()?.with_file_name("libferrule.so");
-    let (driver, commit) = (Driver::new(options.library.as_ref().unwrap_or(&beside))?, options.commit()?);
+    let (driver, commit) = (Driver::new(&driver::library(options.library.as_deref())?)?, options.commit()?);
     for device in BTreeSet::from_iter(&options.device) {
         check_device(device)?;
         println!("{device} is {}, at {commit}", driver.describe(device)?);

@@ -2,7 +2,7 @@
 
 mod cts;
 mod piglit;
-mod pytest;
+pub mod pytest;
 
 use std::path::Path;
 use std::process::Command;

@@ -21,11 +21,21 @@ macro_rules! files {
 const FILES: &[(&str, &str)] = files! {
     "announce.py" "algorithms.cpp" "try_boost.py" "try_clblast.py" "try_clesperanto.py" "try_darktable.py" "try_dpnp.py"
     "try_ffmpeg.py" "try_hashcat.py" "try_opencv.py" "try_openmm.py" "try_tinygrad.py" "try_vkfft.py"
+    "jobs.py" "sorting.cpp"
 };
+
+pub fn write_files(directory: &Path) -> Result<()> {
+    Ok(FILES.iter().try_for_each(|(name, text)| fs::write(directory.join(name), text))?)
+}
+
+/// Applications keep binaries of their own.
+pub fn keep_files_in(directory: &Path, command: &mut Command) {
+    command.env("XDG_CACHE_HOME", directory).env("XDG_DATA_HOME", directory);
+}
 
 /// pytest for `program`, with the built-in files in `scratch`.
 fn pytest(program: &Program, directory: &Path, scratch: &TempDir) -> Result<Command> {
-    FILES.iter().try_for_each(|(name, text)| fs::write(scratch.path().join(name), text))?;
+    write_files(scratch.path())?;
     let is_built_in = FILES.iter().any(|file| file.0 == program.path);
     let inherited = env::var_os("PYTHONPATH").unwrap_or_default();
     let search_path = env::join_paths([scratch.path().to_owned()].into_iter().chain(env::split_paths(&inherited)))?;
@@ -34,8 +44,7 @@ fn pytest(program: &Program, directory: &Path, scratch: &TempDir) -> Result<Comm
     command.args(["-m", "pytest", "-p", "announce", "-p", "no:cacheprovider", "-qq", "--tb=short", "--no-summary"]);
     command.args(program.arguments).arg(program.path).current_dir(if is_built_in { scratch.path() } else { directory });
     command.env("PYTHONPATH", search_path).env("DEV", "CL").env("PYOPENCL_TEST", "0");
-    // Applications keep binaries of their own.
-    command.env("XDG_CACHE_HOME", scratch.path()).env("XDG_DATA_HOME", scratch.path());
+    keep_files_in(scratch.path(), &mut command);
     Ok(command)
 }
 

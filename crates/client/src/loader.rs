@@ -17,7 +17,9 @@ pub fn offer_only(library: &Path, scratch: &Path) -> io::Result<Vendors> {
     // The Khronos loader takes a directory only with a trailing slash.
     let directory = std::path::absolute(scratch)?.join("vendors/");
     fs::create_dir_all(&directory)?;
-    fs::write(directory.join("only.icd"), std::path::absolute(library)?.as_os_str().as_bytes())?;
+    // A name that is no file here is left to the dynamic linker's search, as in NVIDIA's own vendor file.
+    let library = if library.exists() { std::path::absolute(library)? } else { library.to_owned() };
+    fs::write(directory.join("only.icd"), library.as_os_str().as_bytes())?;
     Ok(Vendors { directory: directory.into() })
 }
 
