@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ferrule_format::abi::{Bounds, Fault};
 use ferrule_format::observed::Record;
-use ferrule_format::{ArgumentKind, Checks, Digest, Line, Object, Operation, Site};
+use ferrule_format::{ArgumentKind, Checks, Digest, KernelCode, Line, Object, Operation, Site};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
@@ -19,6 +19,11 @@ use crate::observer;
 
 /// The most faults that a process prints. Each place in each kernel is printed once.
 const MOST_PRINTED: usize = 100;
+
+/// Whether a launch of this code has to be waited for, to see its faults.
+pub(super) fn can_fault(code: &KernelCode) -> bool {
+    code.checks.as_ref().is_some_and(|checks| !checks.sites.is_empty())
+}
 
 /// One launch of a checked kernel.
 pub(super) struct Watch<'a> {

@@ -3,22 +3,23 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use ferrule_format::observed::{Registers, Run};
+use ferrule_format::observed::Run;
 use ferrule_format::variant::Role;
 use ferrule_format::{abi, printf};
 use smallvec::SmallVec;
 
 use super::buffer::Buffer;
-use super::check::Watch;
+use super::check::{self, Watch};
 use super::command::Submission;
 use super::compiled::Executable;
 use super::image::textures;
 use super::ndrange::NdRange;
 use super::queue::Queue;
+use super::resources;
 use super::storage::Access;
 use super::timeline::Held;
 use super::variants::{Pick, Sight};
-use crate::device::{Allocation, FunctionLimits, Hints, MemoryKind, Op, Place, Side, Ticket};
+use crate::device::{Allocation, Hints, MemoryKind, Op, Place, Side, Ticket};
 use crate::error::Result;
 
 #[derive(Clone)]
@@ -54,7 +55,7 @@ impl Launch {
     }
 
     pub(super) fn would_block(&self, queue: &Queue) -> bool {
-        self.executable.ready_code().is_none_or(|code| code.printf.is_some() || code.checks.is_some())
+        self.executable.ready_code().is_none_or(|code| code.printf.is_some() || check::can_fault(code))
             || self.buffers.iter().any(|Operand { buffer, .. }| buffer.resident(queue.slot, 0..buffer.size).is_none())
     }
 
@@ -101,7 +102,7 @@ impl Launch {
             .transpose()?;
 
         start(submission)?;
-        let mut ticket = Ticket::default();
+        let (mut ticket, mut can_fault) = (Ticket::default(), false);
         let device = queue.device().properties();
         let launched = range.each_grid(local_size, device.max_groups, |grid, launch| {
             let sight = Sight { grid, launch: &launch, block: &block, buffers: &addresses, locals: &locals };
@@ -122,18 +123,17 @@ impl Launch {
             let launch = abi::Launch { printf, variables, backwards: backwards.into(), ..launch };
             block[..size_of::<abi::Launch>()].copy_from_slice(bytemuck::bytes_of(&launch));
             let variant = special.and(variant.as_ref());
+            can_fault |= variant.map_or(check::can_fault(code), |variant| variant.can_fault);
             let (function, grid, local_end) =
                 special.unwrap_or_else(|| (function, grid, place(&mut block, code.local_reserved, &locals)));
             if submission.enqueued.is_some() && launch.group_base == [0; 3] {
-                let FunctionLimits { registers, private_size, max_launch_local, .. } = function.limits();
-                let private = variant.map_or(code.private_size, |variant| variant.private_size).min(private_size);
-                let registers = Registers { used: registers, private, spilled: private_size - private };
+                let private = variant.map_or(code.private_size, |variant| variant.private_size);
                 submission.run = Run {
                     global_size: launch.global_size,
                     local_size,
                     variant: variant.is_some(),
-                    registers: device.gpu.is_some().then_some(registers),
-                    local_memory: device.target.local_memory().saturating_sub(max_launch_local) + local_end as u32,
+                    registers: device.gpu.is_some().then(|| resources::registers(&**function, private)),
+                    local_memory: resources::fixed_local_memory(&**function, device) + local_end as u32,
                 };
             }
             let op = Op::Launch { function, grid, block: &block, local_size: local_end as u32 };
@@ -156,7 +156,7 @@ impl Launch {
         queue.timeline.hold(ticket, buffers.chain(held).chain(own.into_iter().flatten()));
         launched?;
         output.map_or(Ok(()), |output| output.print(submission))?;
-        watch.map_or(Ok(()), |watch| watch.finish(submission, range.dimensions as usize))?;
+        watch.filter(|_| can_fault).map_or(Ok(()), |watch| watch.finish(submission, range.dimensions as usize))?;
         Ok(ticket)
     }
 }

@@ -25,6 +25,7 @@ mod driver_kernels;
 mod landing;
 mod launch;
 mod mapping;
+mod resources;
 mod storage;
 mod timeline;
 mod variants;

@@ -13,11 +13,11 @@ use ferrule_format::{KernelInfo, ModuleKind, pack};
 use opencl_sys::*;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::built_in;
 use super::compiled::{Compiled, Executable};
 use super::context::Context;
 use super::object::{Header, object};
 use super::platform::Device;
+use super::{built_in, resources};
 use crate::error::{Error, Result};
 use crate::{background, observer};
 
@@ -303,7 +303,9 @@ impl Program {
         if let (Some(added), false) = (&settings.build_options, job.action == Action::Link) {
             options.extend([b" ", added.as_bytes()].concat());
         }
-        let is_checked = settings.check.0 || options.split(u8::is_ascii_whitespace).any(|option| option == CHECK);
+        let has = |wanted: &[u8]| options.split(u8::is_ascii_whitespace).any(|option| option == wanted);
+        let is_checked = settings.check.0 || has(CHECK);
+        let is_verbose = has(b"-cl-nv-verbose") && device.properties().gpu.is_some();
         if settings.check.0 {
             options.splice(..0, *b"-g ");
         }
@@ -334,10 +336,11 @@ impl Program {
             compiled.keep_source(text);
         }
         // Errors in inline PTX are the user's, and so belong in the build log.
-        if module.has_assembly && !is_ready {
+        if module.has_assembly && !is_ready || is_verbose {
             compiled.generate_all()?;
         }
-        Ok((compiled, built.log.clone()))
+        let log = built.log.clone() + &if is_verbose { resources::log(&compiled) } else { String::new() };
+        Ok((compiled, log))
     }
 
     /// The state once no build is under way. Programs written for NVIDIA's driver, whose builds never return early, use

@@ -57,7 +57,10 @@ pub fn generate(
     lower_images::bind(&mut unit, forms)?;
     unit.run(SETTLE, observe)?;
     match variant {
-        Some(variant) => variants::run(&mut unit, variant, observe)?,
+        Some(variant) => {
+            let variant = check::prove::run(&mut unit, variant)?;
+            variants::run(&mut unit, &variant, observe)?;
+        }
         None => unit.code.leeway = variants::leeway::of(&unit),
     }
     unit.run(LOWER, observe)?;

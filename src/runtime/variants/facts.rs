@@ -76,6 +76,9 @@ impl Sight<'_> {
                 size.map_or(Fact::Unknown, Fact::LocalSize)
             }
         }));
+        // Only a checked kernel's block goes on, with its bounds.
+        let (bounds, _) = self.block.get(kernel.layout().bounds(0)..).unwrap_or_default().as_chunks();
+        facts.arguments.extend(bounds.iter().map(|word| Fact::Value(u64::from_le_bytes(*word))));
         Some(())
     }
 }

@@ -10,6 +10,7 @@ use ferrule_settings::Variants as Mode;
 
 use super::Sight;
 use crate::device::{Function, Grid, Properties};
+use crate::runtime::check;
 use crate::runtime::compiled::Executable;
 
 /// A compute unit with fewer threads than this idles.
@@ -20,6 +21,7 @@ pub struct Loaded {
     pub function: Arc<dyn Function>,
     pub local_reserved: u32,
     pub private_size: u32,
+    pub can_fault: bool,
     pub mapping: Mapping,
     pub(super) choice: u32,
 }
@@ -64,6 +66,7 @@ pub(super) fn load(kernel: &Executable, code: &KernelCode, choice: u32) -> Optio
             function,
             local_reserved: code.local_reserved,
             private_size: code.private_size,
+            can_fault: check::can_fault(code),
             mapping,
             choice,
         })

@@ -12,6 +12,9 @@ use crate::ir::{Builder, Opcode, Predicate, Value, space};
 use crate::passes::primitives;
 use crate::unit::Unit;
 
+/// The metadata of the load that gives the address of the records, which no argument can reach.
+pub const RECORDS: &str = "ferrule.records";
+
 pub struct Faults<'c> {
     /// Variables with the fields of a [`Fault`]. The code is zero until there is one.
     code: Value<'c>,
@@ -62,6 +65,7 @@ impl<'c> Faults<'c> {
         let index =
             builder.resize(builder.binary(Opcode::LLVMURem, site, context.i32(Fault::RECORDS as u32)), word, false);
         let records = builder.load(context.pointer(space::GLOBAL), faults);
+        records.set_metadata(RECORDS, Some(context.node(&[])));
         let record = builder.index(context.bytes(size_of::<Fault>() as u64), records, index);
         let field = |offset: usize| builder.offset(record, offset as u64);
         // Millions of work-items may come here, and reading costs them much less than changing.

@@ -4,18 +4,21 @@
 //! each access that the program wrote. LLVM then folds the tests that cannot fail.
 
 mod faults;
+pub mod prove;
 mod provenance;
+mod ranges;
 
 use std::collections::HashMap;
 
 use ferrule_format::{Checks, Object, Operation, Site};
 
 use self::faults::Faults;
+pub use self::faults::RECORDS;
 use self::provenance::Tracer;
 use crate::error::Result;
 use crate::ir::{Builder, Module, Opcode, Place, Predicate, Type, TypeKind, Value};
 use crate::lines;
-use crate::passes::lower_images;
+use crate::passes::{lower_images, pointers};
 use crate::unit::Unit;
 
 /// The property of the functions that were compiled with the option.
@@ -75,6 +78,9 @@ pub fn run(unit: &mut Unit) -> Result<()> {
                 }
             }
         }
+        // An index that overflows must wrap, and the same way for its test as for its access.
+        let steps = pointers::sources(own.iter().map(|(.., bounds)| bounds.offset));
+        steps.into_iter().filter(|step| step.is_instruction()).for_each(Value::drop_poison_flags);
         tests.push((function, own));
     }
     // Only now is the number of objects known, which the codes of faults need.

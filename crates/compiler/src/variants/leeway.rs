@@ -7,6 +7,7 @@ use ferrule_format::abi::Launch;
 use ferrule_format::variant::{Leeway, Role};
 
 use super::freedom::Freedom;
+use crate::check;
 use crate::ir::{Opcode, Value, space};
 use crate::passes::pointers;
 use crate::passes::primitives::{GRID_GROUP, LAUNCH, LOCAL_ID, LOCAL_SIZE};
@@ -83,6 +84,10 @@ fn is_traced(instruction: Value) -> bool {
         addresses.into_iter().filter(|address| address.ty().space().is_some_and(|space| space != space::LOCAL));
     in_buffers.flat_map(pointers::origins).all(|origin| {
         // A helper's parameters come from calls, which are checked in their turn.
-        origin.is_parameter() || origin.is_variable() || origin.is(Opcode::LLVMAlloca) || origin.is_call_of(LAUNCH)
+        origin.is_parameter()
+            || origin.is_variable()
+            || origin.is(Opcode::LLVMAlloca)
+            || origin.is_call_of(LAUNCH)
+            || origin.is(Opcode::LLVMLoad) && origin.metadata(check::RECORDS).is_some()
     })
 }

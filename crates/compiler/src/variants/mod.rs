@@ -13,7 +13,7 @@ mod linear;
 mod merge_accesses;
 mod own_elements;
 mod plan;
-mod specialize;
+pub mod specialize;
 mod survey;
 mod widen;
 

@@ -1,5 +1,7 @@
 //! `-cl-ferrule-check`.
 
+mod proofs;
+
 use std::ffi::c_void;
 
 use ferrule_client::{Arg, Local, Program, Range, sys};

@@ -1,0 +1,142 @@
+//! Decides conditions by the ranges of integers.
+//!
+//! LLVM knows what loops and branches say of one value, but not what follows for an index that is computed from several,
+//! perhaps before the branch. So this does interval arithmetic, and asks LLVM at every step.
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+
+use inkwell::llvm_sys::prelude::LLVMValueRef;
+
+use crate::ir::{Opcode, Predicate, Value};
+
+unsafe extern "C" {
+    fn FerruleAnalyseRanges(function: LLVMValueRef) -> *mut c_void;
+    fn FerruleForgetRanges(ranges: *mut c_void);
+    /// The least and greatest that an integer of up to 64 bits can be, with its sign, when `at` runs.
+    fn FerruleRangeAt(ranges: *mut c_void, integer: LLVMValueRef, at: LLVMValueRef, ends: &mut [i64; 2]);
+}
+
+const MAX_DEPTH: u32 = 24;
+
+/// The least and the greatest value.
+type Interval = [i128; 2];
+
+/// The conditions of branches and selects that always have one value, with that value.
+pub fn decided(function: Value) -> Vec<(Value, bool)> {
+    let choices = function.instructions().into_iter().filter(|choice| {
+        let tests = choice.is(Opcode::LLVMSelect) || choice.is(Opcode::LLVMBr) && choice.condition().is_some();
+        tests && choice.operand(0).ty().is_int()
+    });
+    // SAFETY: it is a function with a body, which does not change until the analyses are freed below.
+    let ranges = unsafe { FerruleAnalyseRanges(function.raw()) };
+    let decide = |at| Some((at, Place { ranges, at, known: HashMap::new() }.decide(at.operand(0), MAX_DEPTH)?));
+    let decided = choices.filter_map(decide).collect();
+    // SAFETY: nothing uses them any more.
+    unsafe { FerruleForgetRanges(ranges) };
+    decided
+}
+
+/// What holds when one instruction runs.
+struct Place<'c> {
+    ranges: *mut c_void,
+    at: Value<'c>,
+    known: HashMap<Value<'c>, Interval>,
+}
+
+impl<'c> Place<'c> {
+    fn decide(&mut self, condition: Value<'c>, depth: u32) -> Option<bool> {
+        let depth = depth.checked_sub(1)?;
+        let operand = |index| condition.operand(index);
+        match condition.opcode().filter(|_| condition.is_instruction())? {
+            opcode @ (Opcode::LLVMAnd | Opcode::LLVMOr) => {
+                let (decisive, both) =
+                    (opcode == Opcode::LLVMOr, [0, 1].map(|side| self.decide(operand(side), depth / 2)));
+                if both.contains(&Some(decisive)) { Some(decisive) } else { both[0].and(both[1]) }
+            }
+            Opcode::LLVMICmp if is_small(operand(0)) => {
+                let [left, right] = [0, 1].map(|side| self.range(operand(side), MAX_DEPTH));
+                compare(condition.predicate(), left, right)
+            }
+            _ => None,
+        }
+    }
+
+    fn range(&mut self, value: Value<'c>, depth: u32) -> Interval {
+        if let Some(&known) = self.known.get(&value) {
+            return known;
+        }
+        let mut ends = [0; 2];
+        // SAFETY: the analyses are of this instruction's function, and the value is a small integer that it can use.
+        unsafe { FerruleRangeAt(self.ranges, value.raw(), self.at.raw(), &mut ends) };
+        let mut range = ends.map(i128::from);
+        let limit = 1 << (value.ty().bits() - 1);
+        let computed = depth.checked_sub(1).and_then(|depth| self.compute(value, depth));
+        // A result that may wrap says nothing.
+        if let Some([least, most]) = computed.filter(|&[least, most]| -limit <= least && most < limit) {
+            range = [range[0].max(least), range[1].min(most)];
+        }
+        self.known.insert(value, range);
+        range
+    }
+
+    /// From the ranges of its operands, as if integers had no limit.
+    fn compute(&mut self, value: Value<'c>, depth: u32) -> Option<Interval> {
+        use Opcode::*;
+        let name = value.callee().map(Value::name).unwrap_or_default();
+        let extreme =
+            ["llvm.smin.", "llvm.smax.", "llvm.umin.", "llvm.umax."].into_iter().find(|n| name.starts_with(n));
+        let operands = match value.opcode().filter(|_| value.is_instruction())? {
+            LLVMSExt | LLVMZExt | LLVMTrunc => [0, 0],
+            LLVMSelect => [1, 2],
+            _ if value.is_binary() || extreme.is_some() => [0, 1],
+            _ => return None,
+        };
+        let [a, b] =
+            operands.map(|index| is_small(value.operand(index)).then(|| self.range(value.operand(index), depth)));
+        let (a, b) = (a?, b?);
+        let (natural, shift) = (a[0] >= 0 && b[0] >= 0, (b[0] == b[1] && (0..63).contains(&b[0])).then_some(b[0]));
+        // For what is monotonic in each operand.
+        let corners = |operation: fn(i128, i128) -> i128| {
+            let all = [[0, 0], [0, 1], [1, 0], [1, 1]].map(|[i, j]| operation(a[i], b[j]));
+            Some([all.into_iter().min()?, all.into_iter().max()?])
+        };
+        match value.opcode()? {
+            LLVMSExt | LLVMTrunc => Some(a),
+            LLVMZExt if natural => Some(a),
+            LLVMSelect => Some([a[0].min(b[0]), a[1].max(b[1])]),
+            LLVMAdd => corners(|a, b| a + b),
+            LLVMOr if value.is_disjoint() => corners(|a, b| a + b),
+            LLVMSub => corners(|a, b| a - b),
+            LLVMMul => corners(|a, b| a * b),
+            LLVMShl if shift.is_some() => corners(|a, b| a << b),
+            LLVMAShr if shift.is_some() => corners(|a, b| a >> b),
+            LLVMLShr if shift.is_some() && natural => corners(|a, b| a >> b),
+            LLVMSDiv | LLVMUDiv if natural && b[0] > 0 => corners(|a, b| a / b),
+            LLVMSRem | LLVMURem if natural && b[0] > 0 => Some([0, a[1].min(b[1] - 1)]),
+            LLVMAnd if natural => Some([0, a[1].min(b[1])]),
+            LLVMCall if !natural && name.starts_with("llvm.u") => None,
+            LLVMCall if extreme?.contains("min") => corners(i128::min),
+            LLVMCall => corners(i128::max),
+            _ => None,
+        }
+    }
+}
+
+fn is_small(value: Value) -> bool {
+    value.ty().is_int() && value.ty().bits() <= 64
+}
+
+fn compare(predicate: Predicate, left: Interval, right: Interval) -> Option<bool> {
+    use Predicate::*;
+    let less = |a: Interval, b: Interval| (a[1] < b[0] || a[0] >= b[1]).then_some(a[1] < b[0]);
+    let is_unsigned = matches!(predicate, LLVMIntULT | LLVMIntULE | LLVMIntUGT | LLVMIntUGE);
+    match predicate {
+        _ if is_unsigned && left[0].min(right[0]) < 0 => None,
+        LLVMIntEQ | LLVMIntNE => (left[1] < right[0] || right[1] < left[0]).then_some(predicate == LLVMIntNE),
+        LLVMIntSLT | LLVMIntULT => less(left, right),
+        LLVMIntSGT | LLVMIntUGT => less(right, left),
+        LLVMIntSGE | LLVMIntUGE => less(left, right).map(|is_less| !is_less),
+        LLVMIntSLE | LLVMIntULE => less(right, left).map(|is_less| !is_less),
+    }
+}

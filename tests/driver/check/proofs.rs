@@ -1,0 +1,89 @@
+//! Variants drop the tests that their facts decide, and must drop no other.
+
+use fastrand::Rng;
+use ferrule_client::Range;
+
+use super::{CHECK, faults};
+use crate::support::{child, each_device};
+
+const WIDTH: i32 = 24;
+const HEIGHT: i32 = 6;
+const TURNS: i32 = 40;
+
+type Meaning = Box<dyn Fn([i32; 3]) -> i32>;
+
+/// An expression in `x`, `y` and `k`, and its value.
+fn expression(rng: &mut Rng, depth: u32) -> (String, Meaning) {
+    if depth == 0 {
+        let number = rng.i32(-9..10);
+        return match rng.usize(..5) {
+            index @ ..3 => (["x", "y", "k"][index].into(), Box::new(move |at| at[index])),
+            3 => ("w".into(), Box::new(|_| WIDTH)),
+            _ => (format!("({number})"), Box::new(move |_| number)),
+        };
+    }
+    let ((a, first), (b, second), n) = (expression(rng, depth - 1), expression(rng, depth / 2), rng.i32(1..6));
+    let (text, operation): (_, fn(i32, i32, i32) -> i32) = match rng.usize(..12) {
+        0..3 => (format!("{a} + {b}"), |a, b, _| a + b),
+        3 => (format!("{a} - {b}"), |a, b, _| a - b),
+        4 => (format!("{a} * {n} + {b}"), |a, b, n| a * n + b),
+        5 => (format!("{a} / {n} + {b}"), |a, b, n| a / n + b),
+        6 => (format!("{a} % {n} + {b}"), |a, b, n| a % n + b),
+        7 => (format!("({a} >> {n}) - ({b} & {n})"), |a, b, n| (a >> n) - (b & n)),
+        8 => (format!("min({a}, {b})"), |a, b, _| a.min(b)),
+        9 => {
+            (format!("(int)min((uint){a}, {n}u) + max({a}, {b})"), |a, b, n| (a as u32).min(n as u32) as i32 + a.max(b))
+        }
+        10 => (format!("(char)({a} * 9) + (uchar){b}"), |a, b, _| i32::from((a * 9) as i8) + i32::from(b as u8)),
+        _ => (format!("{a} < {n} ? {a} : {b}"), |a, b, n| if a < n { a } else { b }),
+    };
+    (format!("({text})"), Box::new(move |at| operation(first(at), second(at), n)))
+}
+
+#[test]
+fn a_variant_catches_an_index_that_is_one_too_far_at_either_end() {
+    let mut forced = child(|| {
+        let seeds = std::env::var("FERRULE_TEST_PROOFS").map_or(8, |count| count.parse().unwrap());
+        for mut rng in (0..seeds).map(Rng::with_seed) {
+            let ((index, value), (guard, guarded)) = (expression(&mut rng, 3), expression(&mut rng, 1));
+            let points = (0..WIDTH * HEIGHT * TURNS).map(|n| [n % WIDTH, n / WIDTH % HEIGHT, n / WIDTH / HEIGHT]);
+            let bound = guarded([7, 2, 11]);
+            let reached: Vec<_> = points.filter(|&at| guarded(at) <= bound).map(value).collect();
+            let (least, most) = (*reached.iter().min().unwrap(), *reached.iter().max().unwrap());
+            let source = format!(
+                "kernel void k(global int *out, global const int *in, int w, int turns, int base) {{
+                    int x = get_global_id(0), y = get_global_id(1), sum = 0;
+                    for (int k = 0; k < turns; k++) if ({guard} <= {bound}) sum += in[{index} + base];
+                    out[y * w + x] = sum;
+                }}"
+            );
+            each_device(|d| {
+                for (before, after) in [(0, 0), (0, 1), (1, 0)].into_iter().filter(|_| least < most) {
+                    // A new program each time, so that all of its arguments are facts.
+                    let (program, out) = (d.build(&source, CHECK), d.zeroed::<i32>((WIDTH * HEIGHT) as usize));
+                    let input = d.zeroed::<i32>((most - least + 1 - after) as usize);
+                    let range = Range::new([WIDTH as usize, HEIGHT as usize]).local([8, 2]);
+                    let failed = faults(d, &program, "k", range, &[&out, &input, &WIDTH, &TURNS, &(-least - before)]);
+                    assert_eq!(failed, before + after != 0, "{before} {after} {source}");
+                }
+            });
+        }
+    });
+    let log = forced.env("FERRULE_VARIANTS", "force").env("FERRULE_LOG", "info").run().stderr;
+    assert!(log.contains("k: specialised") && !log.contains("was not made"), "{log}");
+}
+
+#[test]
+fn an_index_that_overflows_is_caught_where_it_lands() {
+    const SOURCE: &str = "kernel void k(global char *p, int big) { p[(int)get_global_id(0) + big - 0x7fffff00L] = 1; }";
+    let mut run = child(|| {
+        each_device(|d| {
+            // Without wrapping, every index would be within the buffer.
+            assert!(faults(d, &d.build(SOURCE, CHECK), "k", 512, &[&d.zeroed::<u8>(512), &0x7fff_ff00]));
+        });
+    });
+    for variants in ["off", "force"] {
+        let printed = run.env("FERRULE_VARIANTS", variants).run().stderr;
+        assert!(printed.contains("writes 1 byte at offset -429496"), "{printed}");
+    }
+}
