@@ -8,9 +8,11 @@ use inkwell::llvm_sys::LLVMDiagnosticSeverity;
 use inkwell::llvm_sys::bit_reader::{LLVMGetBitcodeModuleInContext2, LLVMParseBitcodeInContext2};
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::*;
+use inkwell::llvm_sys::transforms::pass_builder::LLVMRunPassesOnFunction;
 use inkwell::module::Module;
+use inkwell::passes::PassBuilderOptions;
 
-use crate::error::{Result, rejected};
+use crate::error::{Result, internal, rejected};
 use crate::ir::Value;
 use crate::ir::bind::{Cross, bytes, message};
 
@@ -116,6 +118,19 @@ pub fn extract<'c>(old: &Module<'c>, function: Value<'c>, spaces: [u32; 2]) -> R
     check(!copy.is_null())?;
     Ok((module, Value::from_raw(copy)))
 }
+
+/// Runs LLVM's passes, written as for `opt -passes`, on one function and for no machine in particular.
+pub fn run_on_function(function: Value, pipeline: &CStr) -> Result<()> {
+    let options = PassBuilderOptions::create();
+    // SAFETY: the function and the options are live, and the machine may be null.
+    let error = unsafe {
+        LLVMRunPassesOnFunction(function.raw(), pipeline.as_ptr(), std::ptr::null_mut(), options.as_mut_ptr())
+    };
+    if error.is_null() { Ok(()) } else { Err(internal!("LLVM cannot run {pipeline:?}")) }
+}
+
+/// Below this many blocks, LLVM's last pass over the IR starts again after each change, at a quadratic cost.
+pub const LINEAR_PREPARATION: (&CStr, &CStr) = (c"cgpp-huge-func", c"100");
 
 /// Runs `work` with some of LLVM's command-line options set. They are the whole process's.
 pub fn with_options<T>(options: &[(&CStr, &CStr)], work: impl FnOnce() -> T) -> T {

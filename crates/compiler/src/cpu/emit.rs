@@ -36,8 +36,7 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     }
     unit.kernel.set_name(SYMBOL);
     unit.code.symbol = unit.kernel.name();
-    // Below this many blocks, LLVM's last pass over the IR starts again after each change, at a quadratic cost.
-    let options = [(c"cgpp-huge-func", c"100")];
+    let options = [llvm::LINEAR_PREPARATION];
     unit.code.image = llvm::with_options(&options, || unit.machine.emit(&unit.owner, FileType::Object))?;
     Ok(())
 }

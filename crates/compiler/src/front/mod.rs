@@ -22,6 +22,7 @@ pub use self::apply_options::{CORRECTLY_ROUNDED, MAX_REGISTERS, UNOPTIMISED};
 use self::files::Files;
 use self::options::Options;
 use crate::error::{Result, rejected};
+use crate::passes::shrink_huge;
 use crate::{check, ir, lines, llvm};
 
 pub fn build(request: &Build, observed: &mut Observed) -> Result<Built> {
@@ -49,6 +50,8 @@ pub fn build(request: &Build, observed: &mut Observed) -> Result<Built> {
     }
     if options.check {
         check::request(module);
+    } else {
+        shrink_huge::run(module)?;
     }
 
     let kind = match request.action {

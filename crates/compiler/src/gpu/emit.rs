@@ -34,7 +34,7 @@ fn frames(ptx: &str) -> u32 {
 
 pub fn print(machine: &Machine, module: &Module) -> Result<Vec<u8>> {
     // There is no library to call for conversions between floats and `long long`.
-    let options = [(c"expand-fp-convert-bits", c"64")];
+    let options = [(c"expand-fp-convert-bits", c"64"), llvm::LINEAR_PREPARATION];
     let mut ptx = llvm::with_options(&options, || machine.emit(module, FileType::Assembly))?;
     sign_equalities(&mut ptx);
     Ok(ptx)

@@ -50,7 +50,7 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         }
     }
     // Before the builtins come, which are optimised already.
-    unit.run_llvm("function(sroa,early-cse,simplifycfg)")
+    unit.run_llvm("function(sroa,early-cse,simplifycfg),deadargelim")
 }
 
 /// Keeps the program's names apart from those of the builtins and of LLVM.

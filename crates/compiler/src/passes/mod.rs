@@ -22,4 +22,5 @@ pub mod primitives;
 pub mod reproducible;
 pub mod separate_views;
 pub mod settle_floats;
+pub mod shrink_huge;
 pub mod simplify;
