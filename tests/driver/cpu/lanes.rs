@@ -1,11 +1,19 @@
 //! Work-items in the lanes of vectors, checked against the host's own arithmetic.
 
-use ferrule_client::{Buffer, Range, sys};
+use ferrule_client::{Buffer, Program, Range, sys};
 
 use super::random::Random;
 use super::{each_cpu, each_level};
+use crate::support::{Producer, Rig, each_device};
 
 const LANES: &str = "__attribute__((intel_reqd_sub_group_size(16)))";
+
+/// The program from source, and from SPIR-V.
+fn both(d: &Rig, source: &str, options: &str) -> Vec<Program> {
+    let mut programs = Vec::new();
+    d.forms(&[Producer::Translator15O0], source, options, |program| programs.push(program.clone()));
+    programs
+}
 
 #[test]
 fn integer_division_is_exact_and_never_traps() {
@@ -35,8 +43,7 @@ fn integer_division_is_exact_and_never_traps() {
         ]
     };
     each_level(|d| {
-        for options in ["", "-cl-opt-disable"] {
-            let program = d.build(&source, options);
+        for program in both(d, &source, "").into_iter().chain([d.build(&source, "-cl-opt-disable")]) {
             for u in edges {
                 let (out, wide) = (d.zeroed::<[u32; 8]>(a.len()), d.zeroed::<[i64; 2]>(a.len()));
                 d.run(&program, "divide", a.len(), &[&out, &wide, &d.buffer(&a), &d.buffer(&b), &u]);
@@ -62,12 +69,14 @@ fn every_work_item_of_an_odd_range_runs_once() {
         out[get_global_linear_id()] += get_global_id(0) + 3 * get_global_id(1) + 7 * get_global_id(2) + get_local_size(0);
     }";
     each_cpu(|d| {
-        let program = d.build(SOURCE, "-cl-std=CL3.0");
-        for [x, y, z] in [[1, 1, 1], [100_003, 1, 1], [1, 257, 3], [5000, 7, 1], [33, 31, 29], [3, 1, 5000]] {
-            let out = d.zeroed::<u32>(x * y * z);
-            d.run(&program, "count", Range::new([x, y, z]).local([1, 1, 1]).offset([1, 2, 3]), &[&out]);
-            let expected = (0..x * y * z).map(|i| (i % x + 1 + 3 * (i / x % y + 2) + 7 * (i / x / y + 3) + 1) as u32);
-            assert!(d.read::<u32>(&out).into_iter().eq(expected), "{x} by {y} by {z}");
+        for program in both(d, SOURCE, "-cl-std=CL3.0") {
+            for [x, y, z] in [[1, 1, 1], [100_003, 1, 1], [1, 257, 3], [5000, 7, 1], [33, 31, 29], [3, 1, 5000]] {
+                let out = d.zeroed::<u32>(x * y * z);
+                d.run(&program, "count", Range::new([x, y, z]).local([1, 1, 1]).offset([1, 2, 3]), &[&out]);
+                let expected =
+                    (0..x * y * z).map(|i| (i % x + 1 + 3 * (i / x % y + 2) + 7 * (i / x / y + 3) + 1) as u32);
+                assert!(d.read::<u32>(&out).into_iter().eq(expected), "{x} by {y} by {z}");
+            }
         }
     });
 }
@@ -94,9 +103,10 @@ fn idle_lanes_touch_no_memory() {
             let create = |error| sys::clCreateBuffer(d.context.raw(), sys::CL_MEM_USE_HOST_PTR, size, inside, error);
             Buffer::from_raw(ferrule_client::create("clCreateBuffer", create).unwrap())
         };
-        let program = d.build(&source, "");
-        (0..3i32).for_each(|part| d.run(&program, "edge", size + 40, &[&buffer, &(size as i32), &part]));
-        assert!(d.read::<u8>(&buffer).into_iter().eq((0..size).map(|i| if i / 4 % 3 == 2 { 7 } else { 5 })));
+        for program in both(d, &source, "") {
+            (0..3i32).for_each(|part| d.run(&program, "edge", size + 40, &[&buffer, &(size as i32), &part]));
+        }
+        assert!(d.read::<u8>(&buffer).into_iter().eq((0..size).map(|i| if i / 4 % 3 == 2 { 14 } else { 10 })));
     });
 }
 
@@ -113,9 +123,11 @@ fn a_lock_that_work_items_of_one_group_contend_for_is_let_go() {
     }";
     each_cpu(|d| {
         for options in ["-DHOW=always_inline", "-DHOW=noinline"] {
-            let state = d.zeroed::<i32>(2);
-            d.run(&d.build(SOURCE, options), "add", Range::new([256]).local([64]), &[&state]);
-            assert_eq!(d.read::<i32>(&state), [0, 255 * 128]);
+            for program in both(d, SOURCE, options) {
+                let state = d.zeroed::<i32>(2);
+                d.run(&program, "add", Range::new([256]).local([64]), &[&state]);
+                assert_eq!(d.read::<i32>(&state), [0, 255 * 128]);
+            }
         }
     });
 }
@@ -132,9 +144,11 @@ fn a_lock_is_let_go_when_its_state_passes_through_memory() {
         atomic_xchg(state, 0);
     }";
     each_cpu(|d| {
-        let (state, range) = (d.zeroed::<i32>(2), Range::new([120]).local([40]));
-        d.run(&d.build(SOURCE, ""), "add", range, &[&state, &d.zeroed::<f32>(120), &21]);
-        assert_eq!(d.read::<i32>(&state), [0, 120]);
+        for program in both(d, SOURCE, "") {
+            let (state, range) = (d.zeroed::<i32>(2), Range::new([120]).local([40]));
+            d.run(&program, "add", range, &[&state, &d.zeroed::<f32>(120), &21]);
+            assert_eq!(d.read::<i32>(&state), [0, 120]);
+        }
     });
 }
 
@@ -145,10 +159,12 @@ fn a_divisor_that_unrolling_shows_to_be_zero_harms_nothing_else() {
         for (int j = 0; j < 4; j++) if (value % j == 1) out[64 + i] = j;
         out[i] = 6;
     }";
-    crate::support::each_device(|d| {
-        let out = d.buffer(&[7_i32; 128]);
-        d.run(&d.build(SOURCE, ""), "divide", 64, &[&out]);
-        assert_eq!(d.read::<i32>(&out), [[6; 64], [3; 64]].concat());
+    each_device(|d| {
+        for program in both(d, SOURCE, "") {
+            let out = d.buffer(&[7_i32; 128]);
+            d.run(&program, "divide", 64, &[&out]);
+            assert_eq!(d.read::<i32>(&out), [[6; 64], [3; 64]].concat());
+        }
     });
 }
 
@@ -163,11 +179,13 @@ fn lanes_that_add_to_one_counter_get_disjoint_ranges() {
     );
     let expected: Vec<u32> = (0..1000).filter(|i| i % 7 != 3).flat_map(|i| vec![i; i as usize % 4]).collect();
     each_level(|d| {
-        let (next, owners) = (d.zeroed::<u32>(1), d.zeroed::<u32>(expected.len()));
-        d.run(&d.build(&source, ""), "claim", 1000, &[&next, &owners]);
-        let mut owners = d.read::<u32>(&owners);
-        owners.sort();
-        assert_eq!((d.read::<u32>(&next)[0] as usize, &owners), (expected.len(), &expected));
+        for program in both(d, &source, "") {
+            let (next, owners) = (d.zeroed::<u32>(1), d.zeroed::<u32>(expected.len()));
+            d.run(&program, "claim", 1000, &[&next, &owners]);
+            let mut owners = d.read::<u32>(&owners);
+            owners.sort();
+            assert_eq!((d.read::<u32>(&next)[0] as usize, &owners), (expected.len(), &expected));
+        }
     });
 }
 
@@ -183,19 +201,21 @@ fn sub_groups_have_the_required_size_and_know_their_active_lanes() {
     const ITEMS: u32 = 75;
     each_level(|d| {
         for size in [8, 16, 32] {
-            let out = d.zeroed::<[u32; 4]>(ITEMS as usize);
-            let program = d.build(SOURCE, &format!("-cl-std=CL3.0 -DSIZE={size}"));
-            d.run(&program, "lanes", Range::new([5, 5, 3]).local([5, 5, 3]), &[&out]);
-            let expected = (0..ITEMS).map(|l| {
-                let first = l - l % size;
-                let peers = first..ITEMS.min(first + size);
-                let ballot =
-                    peers.clone().filter(|peer| l % 3 == 0 && peer % 6 == 0).map(|peer| 1 << (peer - first)).sum();
-                let sums = (0..l % 4).flat_map(|turn| peers.clone().filter(move |peer| turn < peer % 4)).sum();
-                let count = peers.len() as u32;
-                [count, (first + (5 * (l - first) + 3) % count).pow(2), ballot, sums]
-            });
-            assert_eq!(d.read::<[u32; 4]>(&out), expected.collect::<Vec<_>>(), "in sub-groups of {size}");
+            for program in both(d, SOURCE, &format!("-cl-std=CL3.0 -DSIZE={size}")) {
+                let out = d.zeroed::<[u32; 4]>(ITEMS as usize);
+
+                d.run(&program, "lanes", Range::new([5, 5, 3]).local([5, 5, 3]), &[&out]);
+                let expected = (0..ITEMS).map(|l| {
+                    let first = l - l % size;
+                    let peers = first..ITEMS.min(first + size);
+                    let ballot =
+                        peers.clone().filter(|peer| l % 3 == 0 && peer % 6 == 0).map(|peer| 1 << (peer - first)).sum();
+                    let sums = (0..l % 4).flat_map(|turn| peers.clone().filter(move |peer| turn < peer % 4)).sum();
+                    let count = peers.len() as u32;
+                    [count, (first + (5 * (l - first) + 3) % count).pow(2), ballot, sums]
+                });
+                assert_eq!(d.read::<[u32; 4]>(&out), expected.collect::<Vec<_>>(), "in sub-groups of {size}");
+            }
         }
     });
 }
@@ -210,9 +230,11 @@ fn a_recursive_function_knows_its_work_item() {
         if depth == 0 { leaf } else { tree(depth - 1, leaf) * 2 + tree(depth / 2, leaf) }
     }
     each_cpu(|d| {
-        let out = d.zeroed::<u32>(60);
-        d.run(&d.build(&source, ""), "walk", Range::new([60]).local([20]), &[&out]);
-        assert!(d.read::<u32>(&out).into_iter().eq((0..60).map(|i| tree(i % 5, i + i % 20))));
+        for program in both(d, &source, "") {
+            let out = d.zeroed::<u32>(60);
+            d.run(&program, "walk", Range::new([60]).local([20]), &[&out]);
+            assert!(d.read::<u32>(&out).into_iter().eq((0..60).map(|i| tree(i % 5, i + i % 20))));
+        }
     });
 }
 
@@ -234,9 +256,11 @@ fn a_kernel_that_inlining_would_make_a_billion_instructions_long_builds() {
         }
     }
     each_cpu(|d| {
-        let out = d.zeroed::<u32>(100);
-        d.run(&d.build(&source, ""), "deep", 100, &[&out]);
-        assert!(d.read::<u32>(&out).into_iter().eq((0..100).map(|x| expected(LEVELS, x))));
+        for program in both(d, &source, "") {
+            let out = d.zeroed::<u32>(100);
+            d.run(&program, "deep", 100, &[&out]);
+            assert!(d.read::<u32>(&out).into_iter().eq((0..100).map(|x| expected(LEVELS, x))));
+        }
     });
 }
 
@@ -255,8 +279,10 @@ fn one_index_into_two_views_of_a_buffer_reads_two_places() {
         .map(|&word| word as usize % 32)
         .map(|i| input[2 * i] * input[2 * i + 1] + input[i] + input[i * i % 64]);
     each_level(|d| {
-        let out = d.zeroed::<u32>(64);
-        d.run(&d.build(&source, ""), "views", 64, &[&out, &d.buffer(&input)]);
-        assert!(d.read::<u32>(&out).into_iter().eq(expected.clone()));
+        for program in both(d, &source, "") {
+            let out = d.zeroed::<u32>(64);
+            d.run(&program, "views", 64, &[&out, &d.buffer(&input)]);
+            assert!(d.read::<u32>(&out).into_iter().eq(expected.clone()));
+        }
     });
 }

@@ -78,6 +78,7 @@ impl Writer<'_> {
                     "native_sin(#)",
                     "native_exp(# / 64)",
                     "rsqrt(#)",
+                    "f * 0x1p-130f * (p / 9) * 0x1p127f * #",
                     "cos(# * 1e6f)",
                 ]);
                 format!("r = r * f + {};", term.replace('#', &real))
@@ -91,8 +92,9 @@ impl Writer<'_> {
             }
             13 | 14 => {
                 let (end, body) = (self.random.pick(&["p", "3", "w"]), self.block(depth + 1, together, 3));
+                let step = self.random.pick(&["1", "1", "h"]);
                 format!(
-                    "for (int j = 0; j < {end}; j++) {{ b += in[{}]; {body} }}",
+                    "for (int j = 0; j < {end}; j += {step}) {{ b += in[{}]; {body} }}",
                     self.random.pick(&["j", "i + j", "y * w + j"])
                 )
             }

@@ -10,7 +10,7 @@ use std::thread;
 use ferrule_client::{Arg, Device, Local, Program, Range, sys};
 
 use self::generator::{MARGIN, Random};
-use crate::support::{Child, Rig, child, each_device};
+use crate::support::{Child, Producer, Rig, child, each_device, spirv};
 
 /// More than any kernel has, so that forcing goes through them all.
 const VARIANTS: usize = 11;
@@ -33,6 +33,8 @@ enum Memory {
     /// One pointer to shared memory, which is not aligned for wide accesses.
     Pointer,
 }
+
+type Trial = (u64, Option<Producer>);
 
 fn digest(values: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -87,13 +89,16 @@ fn run(d: &Rig, program: &Program, Launch { global, local, offset, p, memory }: 
     digest((result, d.read::<u32>(&total)))
 }
 
-/// A line for each launch of the seed's kernel.
-fn results(d: &Rig, seed: u64) -> String {
+/// A line for each launch of the seed's kernel, from its source or from a producer's SPIR-V.
+fn results(d: &Rig, (seed, producer): Trial) -> String {
     let random = &mut Random(seed);
     let has_groups = random.below(3) == 0;
     let source = generator::kernel(random, has_groups);
-    let options = random.pick(&["", "", "-cl-fast-relaxed-math", "-cl-std=CL2.0"]);
-    let program = d.build(&source, options);
+    let options = random.pick(&["", "", "-cl-fast-relaxed-math", "-cl-std=CL2.0", "-cl-denorms-are-zero"]);
+    let program = match producer {
+        Some(producer) => d.build_il(&spirv(producer, &source, options), options),
+        None => d.build(&source, options),
+    };
 
     let local = random.pick(&[[256, 1, 1], [64, 1, 1], [32, 1, 1], [16, 16, 1], [8, 4, 2], [12, 3, 1], [1, 1, 1]]);
     // Some ranges are primes, and where the language allows it some end in smaller groups.
@@ -117,10 +122,10 @@ fn results(d: &Rig, seed: u64) -> String {
 }
 
 /// Nearly all the time is the compiler's, so each core takes a share of the seeds.
-fn print_results(device: Device, seeds: &[u64]) {
+fn print_results(device: Device, seeds: &[Trial]) {
     let share = seeds.len().div_ceil(thread::available_parallelism().unwrap().get());
     thread::scope(|scope| {
-        let work = |seeds: &[u64]| {
+        let work = |seeds: &[Trial]| {
             let d = Rig::new(device);
             seeds.iter().map(|&seed| results(&d, seed)).collect::<String>()
         };
@@ -143,9 +148,12 @@ fn compare(child: &mut Child, mode: &str) -> String {
 
 #[test]
 fn every_variant_of_a_random_kernel_computes_the_generic_codes_bits() {
-    let seeds = std::env::var("FERRULE_TEST_SEEDS").unwrap_or_else(|_| "0..6".into());
+    let seeds = std::env::var("FERRULE_TEST_SEEDS").unwrap_or_else(|_| "0..4".into());
     let [first, end] = seeds.split_once("..").map(<[_; 2]>::from).unwrap().map(|seed| seed.parse().unwrap());
-    let log = compare(&mut child(|| each_device(|d| print_results(d.device, &Vec::from_iter(first..end)))), "force");
+    // Those from SPIR-V are always the same, since a GPU's machine has only the modules that were stored for it.
+    let from_spirv = (1000..).zip(Producer::ALL.map(Some));
+    let trials = Vec::from_iter((first..end).map(|seed| (seed, None)).chain(from_spirv));
+    let log = compare(&mut child(|| each_device(|d| print_results(d.device, &trials))), "force");
     let failures: Vec<_> =
         log.lines().filter(|line| line.contains("not made") && !line.contains("too large")).collect();
     assert!(failures.is_empty(), "{failures:#?}");
