@@ -18,7 +18,7 @@ use std::time::{Duration, SystemTime};
 use ferrule_format::Digest;
 
 use crate::Config;
-use crate::host::background;
+use crate::host::{background, largest_file};
 
 /// What a file system spends at least on a file.
 const BLOCK: u64 = 4096;
@@ -102,6 +102,9 @@ impl Disk {
 
         // Charged first, so that what a killed writer leaves behind is counted.
         let (mut ledger, metadata) = self.ledger()?;
+        if (bytes.len() as u64).max(metadata.len() + blocks) > largest_file() {
+            return Err(ErrorKind::FileTooLarge.into());
+        }
         ledger.write_all(&vec![0; blocks as usize])?;
         // SAFETY: `gettid` has no preconditions.
         let temporary = self.path(key, &format!(".{}", unsafe { libc::gettid() }));
@@ -149,7 +152,7 @@ impl Disk {
             used -= blocks;
         }
         let added_meanwhile = ledger.metadata()?.len().saturating_sub(before.len());
-        ledger.set_len(used + added_meanwhile)
+        ledger.set_len((used + added_meanwhile).min(largest_file()))
     }
 }
 

@@ -64,6 +64,14 @@ pub(crate) fn wait_while<'a, T>(
     changed.wait_while(lock(mutex), condition).unwrap_or_else(PoisonError::into_inner)
 }
 
+/// The size past which a write raises `SIGXFSZ`, which would end the application.
+pub(crate) fn largest_file() -> u64 {
+    let mut limit = libc::rlimit { rlim_cur: u64::MAX, rlim_max: u64::MAX };
+    // SAFETY: the call only writes to `limit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    limit.rlim_cur
+}
+
 /// A set of signals, made by `sigfillset` or `sigemptyset`.
 pub(crate) fn signals(initialise: unsafe extern "C" fn(*mut libc::sigset_t) -> libc::c_int) -> libc::sigset_t {
     let mut set = MaybeUninit::zeroed();

@@ -1,5 +1,7 @@
 //! The directory: damage, trust, its bound, and sharing.
 
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -93,18 +95,69 @@ fn a_directory_that_cannot_be_made_or_is_removed_costs_only_time() {
 }
 
 #[test]
-fn a_full_disk_costs_only_time_and_leaves_no_partial_entry() {
+fn another_users_directory_is_not_trusted() {
+    let mut rig = Rig::new();
+    let cached = rig.run("program");
+    // Only root can give a directory away, and for anyone else root's own will do.
+    if std::os::unix::fs::chown(rig.path("cache"), Some(65534), None).is_err() {
+        rig.config.directory = Some("/usr".into());
+    }
+    assert_ne!(rig.run("program"), cached);
+    assert!(usage(&rig.config).unwrap_err().to_string().contains("not trusted"));
+}
+
+#[test]
+fn a_read_only_directory_serves_what_it_has_and_costs_only_time() {
     in_own_process(|| {
         let rig = Rig::new();
         let cached = rig.run("old");
-        // SAFETY: ignoring a signal installs no handler, and the limit is a live `rlimit`.
-        unsafe {
-            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-            assert_eq!(libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 16, rlim_max: 16 }), 0);
-        }
+        fs::read_dir(rig.path("cache")).unwrap().for_each(|file| set_mode(&file.unwrap().path(), 0o400));
+        set_mode(&rig.path("cache"), 0o500);
+        // Without its capabilities, even root is bound by those modes.
+        let (header, none) = ([0x2008_0522_u32, 0], [0_u32; 6]);
+        // SAFETY: the arrays are the header and the two sets of version 3 of `capset`.
+        assert_eq!(unsafe { libc::syscall(libc::SYS_capset, &header, &none) }, 0);
         assert_ne!(rig.run("new"), rig.run("new"));
         assert_eq!(rig.run("old"), cached);
-        assert_eq!(rig.entries().len(), 1);
+        set_mode(&rig.path("cache"), 0o700);
+    });
+}
+
+/// The program's `write`, which finds the disk full after a few bytes if this thread's is.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn write(descriptor: c_int, bytes: *const c_void, size: usize) -> isize {
+    // SAFETY: the arguments are those of `write`, and `errno` is this thread's.
+    unsafe {
+        let Some(room) = ROOM.get() else { return libc::syscall(libc::SYS_write, descriptor, bytes, size) as isize };
+        if room == 0 {
+            *libc::__errno_location() = libc::ENOSPC;
+            return -1;
+        }
+        ROOM.set(Some(room - size.min(room)));
+        libc::syscall(libc::SYS_write, descriptor, bytes, size.min(room)) as isize
+    }
+}
+
+thread_local!(static ROOM: Cell<Option<usize>> = const { Cell::new(None) });
+
+#[test]
+fn a_full_disk_costs_only_time_and_leaves_no_partial_entry() {
+    let rig = Rig::new();
+    let cached = rig.run("old");
+    ROOM.set(Some(16));
+    let stamps = ["new", "new", "old"].map(|script| rig.run(script));
+    assert_eq!(ROOM.take(), Some(0));
+    assert_ne!(stamps[0], stamps[1]);
+    assert_eq!((&stamps[2], rig.entries().len()), (&cached, 1));
+}
+
+#[test]
+fn a_limit_on_the_size_of_files_raises_no_signal() {
+    in_own_process(|| {
+        let rig = Rig::new();
+        // SAFETY: the limit is a live `rlimit`.
+        assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 16, rlim_max: 16 }) }, 0);
+        assert_ne!(rig.run("new"), rig.run("new"));
     });
 }
 

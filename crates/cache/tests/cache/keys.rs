@@ -39,7 +39,13 @@ fn memory_serves_without_a_disk() {
 fn every_part_of_a_request_is_in_the_key() {
     let compiler = Rig::with(|config| config.directory = None).compiler();
     let header = Header { name: b"a.h".to_vec().into(), text: Default::default() };
+    let spirv =
+        |constants| Build { input: Input::Spirv { module: b"program".to_vec().into(), constants }, ..request("") };
     let builds = [
+        spirv(vec![]),
+        spirv(vec![(1, 2)]),
+        spirv(vec![(1, 3)]),
+        spirv(vec![(2, 3)]),
         request("program"),
         request("program "),
         Build { action: Action::Compile, ..request("program") },

@@ -41,7 +41,9 @@ impl Mock {
 
     /// The module's bitcode is the script, followed by the files that it includes.
     fn build(&mut self, build: Build) -> Reply {
-        let Input::Source { text, .. } = build.input else { panic!("the mock takes only source") };
+        let (Input::Source { text, .. } | Input::Spirv { module: text, .. }) = build.input else {
+            panic!("the mock does not link")
+        };
         let (mut bitcode, mut observed, mut cause) = (text.to_vec(), Observed::default(), None);
         for line in String::from_utf8_lossy(&text).lines() {
             match line.split_once(' ').unwrap_or((line, "")) {
