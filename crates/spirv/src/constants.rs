@@ -9,6 +9,9 @@ use crate::families::{self, Outcome};
 use crate::reader::{Inst, Reader};
 use crate::types::{Class, part_count, part_type, scalar_bits};
 
+/// How many parts a constant may have, with those of the constants in it. Each level of nesting can double that.
+const MAX_PARTS: u64 = 1 << 26;
+
 impl<'c> Reader<'_, 'c> {
     pub fn declare_constant(&mut self, inst: &Inst) -> Result<()> {
         let value = match inst.op {
@@ -38,15 +41,21 @@ impl<'c> Reader<'_, 'c> {
         Ok(id.and_then(|id| self.specialized.get(&id).copied()))
     }
 
-    fn constant_composite(&self, inst: &Inst) -> Result<Value<'c>> {
+    fn constant_composite(&mut self, inst: &Inst) -> Result<Value<'c>> {
         let ty = self.result(inst, Class::Data)?;
         ensure!(ty.is_aggregate() || ty.lanes().is_some(), "{ty:?} is not a composite");
         let parts = self.constituents(ty, inst.rest(2))?;
-        Ok(match ty.kind() {
+        let count = parts.iter().map(|part| self.constant_parts.get(part).unwrap_or(&1)).sum();
+        ensure!(count <= MAX_PARTS, "the constant has more than {MAX_PARTS} parts in all");
+        let constant = match ty.kind() {
             TypeKind::LLVMStructTypeKind => ty.constant_structure(&parts),
             TypeKind::LLVMArrayTypeKind => ty.element().constant_array(&parts),
             _ => self.context.constant_vector(&parts),
-        })
+        };
+        if !constant.is_zero() {
+            self.constant_parts.insert(constant, count);
+        }
+        Ok(constant)
     }
 
     /// The values of `ids`, which must be one for each part of `ty`.

@@ -67,6 +67,8 @@ pub struct Reader<'a, 'c> {
     pub types: FxHashMap<Id, TypeInfo<'a, 'c>>,
     /// Constants and module-scope variables.
     pub globals: FxHashMap<Id, Typed<'c>>,
+    /// For each composite constant that is not all zeros, its parts and theirs.
+    pub constant_parts: FxHashMap<Value<'c>, u64>,
     /// The variables that stand for built-in ones until their uses are replaced.
     pub work_item_variables: FxHashMap<Value<'c>, spirv::BuiltIn>,
     pub functions: FxHashMap<Id, Function<'a, 'c>>,
@@ -90,6 +92,7 @@ impl<'a, 'c> Reader<'a, 'c> {
             instruction_sets: FxHashMap::default(),
             types: FxHashMap::default(),
             globals: FxHashMap::default(),
+            constant_parts: FxHashMap::default(),
             work_item_variables: FxHashMap::default(),
             functions: FxHashMap::default(),
             body: Body::default(),

@@ -1,10 +1,10 @@
 //! A module that cannot be run fails its build, with a log that says why.
 
 use ferrule_client::Program;
-use ferrule_client::sys::CL_BUILD_PROGRAM_FAILURE;
+use ferrule_client::sys::{CL_BUILD_PROGRAM_FAILURE, CL_INVALID_VALUE};
 
 use super::Module;
-use crate::support::{assemble, code, each_device};
+use crate::support::{assemble, child, code, each_device};
 
 #[track_caller]
 fn refused(il: &[u8], reason: &str) {
@@ -74,13 +74,47 @@ fn a_module_cannot_import_the_compilers_own_functions() {
     }
 }
 
+/// Declares `%t0`, and then what `level` gives for each level and the one inside it.
+fn nest(count: usize, level: fn(usize, usize) -> String) -> Vec<u8> {
+    let levels: String = (1..=count).map(|depth| level(depth, depth - 1) + "\n").collect();
+    let declarations = &format!("%t0 = OpTypeStruct %i32 %c0 = OpConstantComposite %t0 %n1 {levels}");
+    Module { declarations, ..EMPTY }.assemble()
+}
+
 #[test]
-fn types_past_the_limits_are_refused() {
-    let nest = |count, level: fn(usize) -> String| {
-        let levels: String = (1..=count).map(|depth| format!("%t{depth} = {}\n", level(depth - 1))).collect();
-        Module { declarations: &format!("%t0 = OpTypeStruct %i32 {levels}"), ..EMPTY }.assemble()
-    };
-    refused(&nest(2000, |inner| format!("OpTypeStruct %t{inner}")), "nest more than");
-    refused(&nest(100, |inner| format!("OpTypeStruct %t{inner} %t{inner}")), "members");
-    refused(&nest(100, |inner| format!("OpTypeArray %t{inner} %n9")), "too large");
+fn small_modules_that_stand_for_huge_things_are_refused_within_little_memory() {
+    let mut run = child(|| {
+        refused(&nest(2000, |t, inner| format!("%t{t} = OpTypeStruct %t{inner}")), "nest more than");
+        refused(&nest(100, |t, inner| format!("%t{t} = OpTypeStruct %t{inner} %t{inner}")), "members");
+        refused(&nest(100, |t, inner| format!("%t{t} = OpTypeArray %t{inner} %n9")), "too large");
+        let doubling = |t, i| format!("%t{t} = OpTypeArray %t{i} %n2 %c{t} = OpConstantComposite %t{t} %c{i} %c{i}");
+        refused(&nest(35, doubling), "the constant has more than");
+
+        let declarations = "%many = OpConstant %i32 60000 %most = OpConstant %i32 1000000000
+            %huge = OpTypeArray %i32 %most %zeros = OpConstantNull %huge
+            %loose = OpTypeStruct %i32 %row = OpTypeArray %loose %many %from = OpTypeArray %row %many
+            %tight = OpTypeStruct %i32 %line = OpTypeArray %tight %many %to = OpTypeArray %line %many
+            %null = OpConstantNull %from";
+        for body in ["%x = OpCompositeInsert %huge %n1 %zeros 1", "%x = OpCopyLogical %to %null"] {
+            let module = Module { annotations: "OpDecorate %tight CPacked", declarations, body, ..EMPTY };
+            refused(&module.assemble(), "its composite has more than");
+        }
+    });
+    run.env("FERRULE_COMPILER_MEMORY", "512M").env("FERRULE_COMPILER_TIMEOUT", "60").run();
+}
+
+#[test]
+fn a_module_past_the_limits_on_size_and_ids_is_refused_unread() {
+    let mut high_ids = EMPTY.assemble();
+    high_ids[12..16].copy_from_slice(&((1_u32 << 24) + 1).to_le_bytes());
+    // Zeros that are never touched take no memory.
+    let mut large = vec![0; (512 << 20) + 4];
+    large[..20].copy_from_slice(&EMPTY.assemble()[..20]);
+    let mut run = child(|| {
+        each_device(|d| {
+            assert_eq!([&high_ids, &large].map(|il| code(Program::from_il(&d.context, il))), [CL_INVALID_VALUE; 2]);
+        });
+    });
+    let log = run.env("FERRULE_LOG", "warn").run().stderr;
+    assert!(log.contains("the limit is 16777216") && log.contains("the limit is 536870912"), "{log}");
 }

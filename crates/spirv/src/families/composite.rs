@@ -1,6 +1,6 @@
 //! Making vectors, arrays and structures, and taking them apart.
 
-use ferrule_ir::{Type, Value};
+use ferrule_ir::{Type, TypeKind, Value};
 use spirv::Op;
 
 use super::Outcome;
@@ -10,6 +10,20 @@ use crate::types::{Class, part_count, part_type};
 
 /// The index with which `OpVectorShuffle` leaves a lane undefined.
 const NO_LANE: u32 = u32::MAX;
+
+/// The most parts of a value that is changed part by part. LLVM spells out every one, even of a null array.
+const MAX_PARTS: u64 = 1 << 16;
+
+/// The numbers, pointers and empty structures that make up a type.
+fn leaves(ty: Type) -> u64 {
+    match ty.kind() {
+        TypeKind::LLVMStructTypeKind => {
+            (0..ty.field_count()).map(|index| leaves(ty.field(index))).fold(0, u64::saturating_add).max(1)
+        }
+        TypeKind::LLVMArrayTypeKind => leaves(ty.element()).saturating_mul(ty.array_length().max(1)),
+        _ => 1,
+    }
+}
 
 pub fn translate<'c>(reader: &mut Reader<'_, 'c>, inst: &Inst) -> Result<Outcome<'c>> {
     let (builder, vector) = (&reader.builder, |index| reader.operand(inst, index, Class::Vector));
@@ -48,6 +62,7 @@ impl<'c> Reader<'_, 'c> {
     /// Replaces the part at `path` with the instruction's first operand.
     fn insert(&self, inst: &Inst, composite: Value<'c>, path: &[u32]) -> Result<Value<'c>> {
         let Some((&index, rest)) = path.split_first() else { return self.operand_as(inst, 2, composite.ty()) };
+        ensure!(part_count(composite.ty()) <= MAX_PARTS, "its composite has more than {MAX_PARTS} parts");
         let part = match rest {
             [] => self.operand_as(inst, 2, part_type(composite.ty(), index.into())?)?,
             _ => self.insert(inst, self.extract(composite, index)?, rest)?,
@@ -82,7 +97,8 @@ impl<'c> Reader<'_, 'c> {
         }
         let count = part_count(ty);
         let matches = ty.is_aggregate() && value.ty().kind() == ty.kind() && part_count(value.ty()) == count;
-        ensure!(matches && count <= u16::MAX.into(), "{:?} cannot be copied to {ty:?}", value.ty());
+        ensure!(matches, "{:?} cannot be copied to {ty:?}", value.ty());
+        ensure!(leaves(ty) <= MAX_PARTS, "its composite has more than {MAX_PARTS} parts");
         let parts =
             (0..count).map(|index| self.copy_logical(self.extract(value, index as u32)?, part_type(ty, index)?));
         Ok(self.aggregate_of(ty, parts.collect::<Result<_>>()?))
