@@ -123,3 +123,17 @@ fn a_kernel_can_call_another() {
         });
     });
 }
+
+#[test]
+fn any_and_all_look_at_the_top_bits() {
+    const SOURCE: &str = "kernel void k(global int4 *x) {
+        x[0] = (int4)(any(x[1]), all(x[1]), any(x[2]), all(x[1].xz));
+    }";
+    each_device(|d| {
+        d.each_form(SOURCE, "", |program| {
+            let x = d.buffer(&[[7; 4], [-1, 1, i32::MIN, 2], [1, 2, 3, 4]]);
+            d.run(program, "k", 1, &[&x]);
+            assert_eq!(d.read::<[i32; 4]>(&x)[0], [1, 0, 0, 1]);
+        });
+    });
+}

@@ -32,7 +32,10 @@ pub fn translate<'c>(reader: &mut Reader<'_, 'c>, inst: &Inst) -> Result<Outcome
         float().map(|value| builder.intrinsic("llvm.is.fpclass", &[value.ty()], &[value, reader.context.i32(classes)]))
     };
     let reduce = |opcode, identity| {
-        let lanes = reader.lanes_of(bools()?).into_iter();
+        // clang 22 passes on the integers that OpenCL C's `any` and `all` take, of which the top bit counts.
+        let signs =
+            reader.operand(inst, 2, Class::Ints).map(|ints| builder.compare(LLVMIntSLT, ints, ints.ty().zero()));
+        let lanes = reader.lanes_of(signs.or_else(|_| bools())?).into_iter();
         Result::Ok(lanes.fold(reader.context.bool(identity), |all, lane| builder.binary(opcode, lane, all)))
     };
     Ok(Outcome::Result(match inst.op {
