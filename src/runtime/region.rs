@@ -66,8 +66,10 @@ impl Shape {
     }
 }
 
+/// No memory reaches into the upper half of the addresses.
 fn checked(size: Option<usize>) -> Result<usize> {
-    size.ok_or_else(|| error!(CL_INVALID_VALUE, "the region's offset or size overflows"))
+    size.filter(|&size| size <= isize::MAX as usize)
+        .ok_or_else(|| error!(CL_INVALID_VALUE, "the region's offset or size overflows"))
 }
 
 /// A box in a buffer or at an address.
