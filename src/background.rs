@@ -1,11 +1,11 @@
-//! Threads for work that must not hold the application's.
+//! Threads for work that must not hold the application's, and what `fork` does to work in progress.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{self, Condvar, Once, PoisonError};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, compiler_fence};
+use std::sync::{self, Arc, Condvar, Once, PoisonError};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -26,17 +26,27 @@ struct Pool {
     idle: usize,
     /// The tasks that wait or run.
     unfinished: usize,
+    /// The [`IN_CALL`] of each thread that has called the API. Those of threads that have ended go as others come.
+    callers: Vec<Arc<AtomicBool>>,
 }
 
 /// Not `parking_lot`'s, which a forked child could not safely unlock: it may hand the lock to a thread that is gone.
-static POOL: sync::Mutex<Pool> = sync::Mutex::new(Pool { tasks: VecDeque::new(), idle: 0, unfinished: 0 });
+static POOL: sync::Mutex<Pool> =
+    sync::Mutex::new(Pool { tasks: VecDeque::new(), idle: 0, unfinished: 0, callers: Vec::new() });
 static WORK: Condvar = Condvar::new();
 static ALL_FINISHED: Condvar = Condvar::new();
-/// Whether this process was forked in the middle of a task, which will never end nor release its locks.
+/// Whether this process was forked in the middle of a task or a call, which will never end nor release its locks.
 static TORN: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     static IN_POOL: Cell<bool> = const { Cell::new(false) };
+    static IN_CALL: Arc<AtomicBool> = {
+        watch_forks();
+        let (flag, callers) = (Arc::default(), &mut lock_pool().callers);
+        callers.retain(|other| Arc::strong_count(other) > 1);
+        callers.push(Arc::clone(&flag));
+        flag
+    };
     /// Held by a thread that forks, so that no task starts meanwhile.
     static FORKING: Cell<Option<sync::MutexGuard<'static, Pool>>> = const { Cell::new(None) };
 }
@@ -104,7 +114,7 @@ fn watch_forks() {
     }
     extern "C" fn in_child() {
         if let Some(mut pool) = FORKING.take() {
-            TORN.store(pool.unfinished != 0, Relaxed);
+            TORN.store(pool.unfinished != 0 || pool.callers.iter().any(|in_call| in_call.load(Acquire)), Relaxed);
             pool.idle = 0;
         }
     }
@@ -113,10 +123,28 @@ fn watch_forks() {
     WATCHING.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) });
 }
 
-/// Fails in a process that lost a task to `fork`, where any call might wait for ever.
-pub fn check_intact() -> Result<()> {
-    ensure!(!TORN.load(Relaxed), CL_OUT_OF_RESOURCES, "this process was forked while Ferrule's threads were at work");
-    Ok(())
+/// A call of the API in progress, which a child forked meanwhile will know of.
+///
+/// Plain stores are enough: a child gets another thread's stores in the order in which x86 made them, up to some point.
+pub struct Call {
+    /// Whether a callback made it, inside another call.
+    nested: bool,
+}
+
+impl Call {
+    /// Fails in a process that lost a task or a call to `fork`, where any call might wait for ever.
+    pub fn begin() -> Result<Self> {
+        ensure!(!TORN.load(Relaxed), CL_OUT_OF_RESOURCES, "this process was forked while Ferrule was at work");
+        let nested = IN_CALL.try_with(|in_call| (in_call.load(Relaxed), in_call.store(true, Relaxed)).0);
+        compiler_fence(SeqCst);
+        Ok(Self { nested: nested.unwrap_or(false) })
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        let _ = IN_CALL.try_with(|in_call| in_call.store(self.nested, Release));
+    }
 }
 
 /// Leaves the process's signals to the application's threads, except those that the thread itself causes.

@@ -119,7 +119,7 @@ pub fn make<R: Default, F: FnOnce() -> Result<R>>(code: Out<cl_int>, body: F) ->
 
 /// Keeps a panic on this side of the boundary, and the floating-point mode on the other.
 fn guard<F, R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
-    crate::background::check_intact()?;
+    let _call = crate::background::Call::begin()?;
     let _mode = DefaultMode::enter();
     let call = || observer::span(body, |_, tell| tell(Work::Call(entry_point::<F>())));
     catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| Err(error!(CL_OUT_OF_HOST_MEMORY, "Ferrule has a bug")))

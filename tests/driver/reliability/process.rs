@@ -103,6 +103,23 @@ fn a_child_forked_amid_the_drivers_work_gets_results_or_errors_and_the_parent_ca
 }
 
 #[test]
+fn a_child_forked_amid_another_threads_calls_gets_results_or_errors() {
+    child(|| {
+        let d = &*Box::leak(Box::new(Rig::new(platform().default_device().unwrap())));
+        let out = &*Box::leak(Box::new(d.zeroed::<u32>(1)));
+        let write_and_read = || d.queue.write(out, 0, &[7_u32]).and_then(|()| d.queue.read_vec::<u32>(out));
+        write_and_read().unwrap();
+        thread::spawn(move || while write_and_read().unwrap() == [7] {});
+        for _ in 0..40 {
+            thread::sleep(Duration::from_millis(1));
+            assert!(in_fork(|| write_and_read().ok().is_none_or(|values| values == [7])));
+        }
+        assert_eq!(write_and_read().unwrap(), [7]);
+    })
+    .run();
+}
+
+#[test]
 fn a_child_forked_during_a_callback_gets_errors() {
     extern "C" fn linger(_: cl_program, _: *mut c_void) {
         CALLBACKS.fetch_add(1, SeqCst);
