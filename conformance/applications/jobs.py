@@ -20,6 +20,8 @@ os.environ.update(DEV="CL", PYOPENCL_CTX="0", OPENCV_OPENCL_DEVICE=":GPU|CPU:", 
 
 
 def default_queue() -> Any:
+    # pyopencl has its own loader. The system's, which other libraries call, loads layers only once it is asked this.
+    ctypes.CDLL("libOpenCL.so.1").clGetPlatformIDs(0, None, ctypes.byref(ctypes.c_uint()))
     return load("pyopencl").CommandQueue(load("pyopencl").create_some_context(interactive=False))
 
 
@@ -31,8 +33,8 @@ def pyopencl() -> None:
     price = array.zeros(queue, paths, np.float32) + 100
     for _ in range(steps):
         price *= math.exp(random.normal(queue, paths, np.float32, mu=-0.02 / steps, sigma=0.2 / steps**0.5))
-    assert abs(array.sum(array.maximum(price - 100, 0)).get() / paths - 7.966) < 0.05
-    sort = load("pyopencl.algorithm").RadixSort(queue.context, "float *x", "(int)(x[i] * 100)", ["x"])
+    assert abs(array.sum(array.maximum(price - 100, np.float32(0))).get() / paths - 7.966) < 0.05
+    sort = load("pyopencl.algorithm").RadixSort(queue.context, "float *x", "((int)(x[i] * 100))", ["x"])
     (ordered,), _ = sort(price, key_bits=16)
     assert abs(ordered[paths // 2].get() - 98.02) < 0.1
 
@@ -95,7 +97,9 @@ def openmm() -> None:
     context = mm.Context(system, integrator, mm.Platform.getPlatformByName("OpenCL"))
     context.setPositions(box.positions)
     integrator.step(5000)
-    assert 280 < integrator.computeSystemTemperature().value_in_unit(mm.unit.kelvin) < 320
+    # A rigid molecule of three atoms has six degrees of freedom.
+    energy = context.getState(getEnergy=True).getKineticEnergy() / system.getNumParticles()
+    assert 280 < (energy / mm.unit.MOLAR_GAS_CONSTANT_R).value_in_unit(mm.unit.kelvin) < 320, energy
 
 
 def vkfft() -> None:

@@ -32,14 +32,18 @@ pub fn collect() {
     let Some(ledger) = LEDGER.filter(|_| *IS_ON) else { return };
     let mut pending = pending();
     while let Some(event) = pending.front().map(|&event| event as cl_event) {
-        let time = |name| {
-            let mut time = 0_u64;
-            // SAFETY: the event is alive, and the answer has eight bytes.
-            let status = unsafe { next!(clGetEventProfilingInfo)(event, name, 8, (&raw mut time).cast(), null_mut()) };
-            (status == CL_SUCCESS).then_some(time)
-        };
-        let Some(end) = time(CL_PROFILING_COMMAND_END) else { break };
-        ledger[KERNELS].fetch_add(end.saturating_sub(time(CL_PROFILING_COMMAND_START).unwrap_or(end)), Relaxed);
+        let (mut status, mut times) = (CL_COMPLETE, [0_u64; 2]);
+        // SAFETY: the event is alive, and each answer has the size that is given.
+        unsafe {
+            next!(clGetEventInfo)(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, (&raw mut status).cast(), null_mut());
+            if status > CL_COMPLETE {
+                break;
+            }
+            for (time, name) in times.iter_mut().zip([CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END]) {
+                next!(clGetEventProfilingInfo)(event, name, 8, std::ptr::from_mut(time).cast(), null_mut());
+            }
+        }
+        ledger[KERNELS].fetch_add(times[1].saturating_sub(times[0]), Relaxed);
         pending.pop_front();
         // SAFETY: this is the layer's own reference.
         unsafe { next!(clReleaseEvent)(event) };

@@ -133,6 +133,7 @@ fn declared_pitches(geometry: &Geometry, given: [usize; 2]) -> Result<[usize; 2]
     ensure!(whole, CL_INVALID_IMAGE_DESCRIPTOR, "the pitches {given:?} are not of whole pixels and whole rows");
     let reachable = geometry.size[1] == 1 || u32::try_from(row).is_ok();
     ensure!(reachable, CL_INVALID_IMAGE_SIZE, "rows are {row} bytes apart, which is 4 GiB or more");
+    span([row, slice], geometry.extent(geometry.size))?;
     Ok([row, slice])
 }
 

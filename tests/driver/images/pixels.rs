@@ -61,9 +61,11 @@ fn a_normalised_byte_is_its_correctly_rounded_quotient() {
     each_device(|d| {
         let shape = ImageShape::plane(super::BYTES, [64, 1]);
         let (from, to) = (image_of(d, shape, &Vec::from_iter(0..=255_u8)), shape.create(&d.context, 0).unwrap());
-        let seen = d.zeroed::<f32>(256);
-        d.run(&d.build(COPY, ""), "copy_f", [64, 1], &[&from, &to, &seen]);
-        assert_eq!(d.read::<f32>(&seen), Vec::from_iter((0..=255_u8).map(|byte| f32::from(byte) / 255.0)));
+        d.each_form(COPY, "", |program| {
+            let seen = d.zeroed::<f32>(256);
+            d.run(program, "copy_f", [64, 1], &[&from, &to, &seen]);
+            assert_eq!(d.read::<f32>(&seen), Vec::from_iter((0..=255_u8).map(|byte| f32::from(byte) / 255.0)));
+        });
     });
 }
 

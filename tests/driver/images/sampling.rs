@@ -5,7 +5,7 @@ use ferrule_client::{Buffer, ImageShape, Queue, Sampler};
 
 use super::model::Model;
 use super::{BYTES, FLOATS, between, image_of};
-use crate::support::{Rig, each_device};
+use crate::support::{Producer, Rig, each_device};
 
 const SOURCE: &str = "
     #define SAMPLE(type, coordinate) \
@@ -107,8 +107,8 @@ fn check(
 #[test]
 fn every_sampler_reads_every_type_of_image_as_specified() {
     each_device(|d| {
-        let program = d.build(SOURCE, "");
-        TYPES.into_iter().for_each(|ty| check(d, &program, BYTES, ty));
+        let test = |program: &_| TYPES.into_iter().for_each(|ty| check(d, program, BYTES, ty));
+        d.forms(&[Producer::Translator15O2], SOURCE, "", test);
     });
 }
 
