@@ -33,6 +33,11 @@ FerruleRanges *FerruleAnalyseRanges(LLVMValueRef function) { return new FerruleR
 
 void FerruleForgetRanges(FerruleRanges *ranges) { delete ranges; }
 
+LLVMBasicBlockRef FerruleDominator(FerruleRanges *ranges, LLVMBasicBlockRef block) {
+  DomTreeNode *node = ranges->dominators.getNode(unwrap(block));
+  return node && node->getIDom() ? wrap(node->getIDom()->getBlock()) : nullptr;
+}
+
 void FerruleRangeAt(FerruleRanges *ranges, LLVMValueRef integer, LLVMValueRef at, int64_t *ends) {
   Value *value = unwrap(integer);
   ConstantRange range = ranges->conditions.getConstantRange(value, unwrap<Instruction>(at), false);

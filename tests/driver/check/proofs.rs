@@ -47,12 +47,14 @@ fn a_variant_catches_an_index_that_is_one_too_far_at_either_end() {
         for mut rng in (0..seeds).map(Rng::with_seed) {
             let ((index, value), (guard, guarded)) = (expression(&mut rng, 3), expression(&mut rng, 1));
             let points = (0..WIDTH * HEIGHT * TURNS).map(|n| [n % WIDTH, n / WIDTH % HEIGHT, n / WIDTH / HEIGHT]);
-            let bound = guarded([7, 2, 11]);
-            let reached: Vec<_> = points.filter(|&at| guarded(at) <= bound).map(value).collect();
+            let (bound, [left, bottom]) = (guarded([7, 2, 11]), [rng.i32(-1..2), HEIGHT - rng.i32(0..3)]);
+            let is_inner = |[x, y, _]: [i32; 3]| x != left && x != WIDTH - 1 && y != bottom;
+            let reached: Vec<_> = points.filter(|&at| is_inner(at) && guarded(at) <= bound).map(value).collect();
             let (least, most) = (*reached.iter().min().unwrap(), *reached.iter().max().unwrap());
             let source = format!(
                 "kernel void k(global int *out, global const int *in, int w, int turns, int base) {{
                     int x = get_global_id(0), y = get_global_id(1), sum = 0;
+                    if (x == {left} || x == w - 1 || y == {bottom}) return;
                     for (int k = 0; k < turns; k++) if ({guard} <= {bound}) sum += in[{index} + base];
                     out[y * w + x] = sum;
                 }}"

@@ -4,6 +4,7 @@
 
 use std::mem::offset_of;
 
+use ferrule_format::Family;
 use ferrule_format::abi::{Fault, Launch, Layout};
 use inkwell::llvm_sys::LLVMAtomicOrdering;
 
@@ -48,10 +49,11 @@ impl<'c> Faults<'c> {
     fn report(&self, unit: &Unit<'c>, exit: Value<'c>) {
         let (context, before, after) = (unit.context(), exit.block(), exit.split_block());
         let (int, word) = (context.int(32), context.int(64));
-        let [look, take, fill] = [(); 3].map(|()| before.function().append_block());
+        let look = before.function().append_block();
         before.terminator().erase();
         let builder = Builder::at_end(before);
-        let go_on_if_zero = |value, next| {
+        let go_on_if_zero = |value| {
+            let next = before.function().append_block();
             builder.branch(builder.compare(Predicate::LLVMIntEQ, value, int.zero()), next, after);
             builder.move_to_end(next);
         };
@@ -68,19 +70,22 @@ impl<'c> Faults<'c> {
         records.set_metadata(RECORDS, Some(context.node(&[])));
         let record = builder.index(context.bytes(size_of::<Fault>() as u64), records, index);
         let field = |offset: usize| builder.offset(record, offset as u64);
-        // Millions of work-items may come here, and reading costs them much less than changing.
-        let taken = builder.load(int, field(offset_of!(Fault, taken)));
-        taken.set_ordering(LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic);
-        go_on_if_zero(taken, take);
-        go_on_if_zero(builder.fetch_add(field(offset_of!(Fault, taken)), context.i32(1)), fill);
+        if unit.target.family() == Family::Cuda {
+            // Millions of work-items may come here, and the host's memory is much quicker to read than to change.
+            let taken = builder.load(int, field(offset_of!(Fault, taken)));
+            taken.set_ordering(LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic);
+            go_on_if_zero(taken);
+        }
+        go_on_if_zero(builder.fetch_add(field(offset_of!(Fault, taken)), context.i32(1)));
 
-        builder.store(code, field(offset_of!(Fault, code)));
-        builder.store(builder.load(word, self.offset), field(offset_of!(Fault, offset)));
+        // The fields are zero. Plain stores would make the CPU plan the whole kernel as one that scatters.
+        builder.fetch_add(field(offset_of!(Fault, code)), code);
+        builder.fetch_add(field(offset_of!(Fault, offset)), builder.load(word, self.offset));
         for dimension in 0..3 {
-            let base =
-                builder.load(word, builder.offset(block, (offset_of!(Launch, global_base) + 8 * dimension) as u64));
+            let base = builder.offset(block, (offset_of!(Launch, global_base) + 8 * dimension) as u64);
             let id = builder.call_named(primitives::GRID_ID, word, &[context.i32(dimension as u32)]);
-            builder.store(builder.add(base, id), field(offset_of!(Fault, global_id) + 8 * dimension));
+            let id = builder.add(builder.load(word, base), id);
+            builder.fetch_add(field(offset_of!(Fault, global_id) + 8 * dimension), id);
         }
         builder.jump(after);
     }

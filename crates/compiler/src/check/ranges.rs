@@ -6,13 +6,16 @@
 use std::collections::HashMap;
 use std::ffi::c_void;
 
-use inkwell::llvm_sys::prelude::LLVMValueRef;
+use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 
-use crate::ir::{Opcode, Predicate, Value};
+use crate::ir::bind::Cross;
+use crate::ir::{Block, Opcode, Predicate, Value};
 
 unsafe extern "C" {
     fn FerruleAnalyseRanges(function: LLVMValueRef) -> *mut c_void;
     fn FerruleForgetRanges(ranges: *mut c_void);
+    /// The nearest other block that every path to this one goes through, or null.
+    fn FerruleDominator(ranges: *mut c_void, block: LLVMBasicBlockRef) -> LLVMBasicBlockRef;
     /// The least and greatest that an integer of up to 64 bits can be, with its sign, when `at` runs.
     fn FerruleRangeAt(ranges: *mut c_void, integer: LLVMValueRef, at: LLVMValueRef, ends: &mut [i64; 2]);
 }
@@ -30,7 +33,7 @@ pub fn decided(function: Value) -> Vec<(Value, bool)> {
     });
     // SAFETY: it is a function with a body, which does not change until the analyses are freed below.
     let ranges = unsafe { FerruleAnalyseRanges(function.raw()) };
-    let decide = |at| Some((at, Place { ranges, at, known: HashMap::new() }.decide(at.operand(0), MAX_DEPTH)?));
+    let decide = |at| Some((at, Place::new(ranges, at).decide(at.operand(0), MAX_DEPTH)?));
     let decided = choices.filter_map(decide).collect();
     // SAFETY: nothing uses them any more.
     unsafe { FerruleForgetRanges(ranges) };
@@ -42,24 +45,43 @@ struct Place<'c> {
     ranges: *mut c_void,
     at: Value<'c>,
     known: HashMap<Value<'c>, Interval>,
+    /// Values that branches have ruled out. LLVM keeps only one for each integer, and a stencil's test has two.
+    excluded: Vec<(Value<'c>, i64)>,
 }
 
 impl<'c> Place<'c> {
+    fn new(ranges: *mut c_void, at: Value<'c>) -> Self {
+        // SAFETY: the analyses are of the function that has these blocks.
+        let above = |block: &Block<'c>| Cross::from_raw(unsafe { FerruleDominator(ranges, block.raw()) });
+        let taken = std::iter::successors(Some(at.block()), above).filter_map(|block| {
+            let [from] = block.predecessors()[..] else { return None };
+            let branch = Some(from.terminator()).filter(|branch| branch.is(Opcode::LLVMBr))?;
+            Some((branch.condition()?, branch.successor(0) == block))
+        });
+        let (mut pending, mut excluded) = (Vec::from_iter(taken.take(MAX_DEPTH as usize)), Vec::new());
+        for _ in 0..4 * MAX_DEPTH {
+            let Some((condition, holds)) = pending.pop() else { break };
+            let unequal = if holds { Predicate::LLVMIntNE } else { Predicate::LLVMIntEQ };
+            match terms(condition) {
+                Some((decisive, terms)) if decisive != holds => pending.extend(terms.map(|term| (term, holds))),
+                None if condition.is(Opcode::LLVMICmp) && condition.predicate() == unequal => {
+                    excluded.extend(condition.operand(1).as_i64().map(|number| (condition.operand(0), number)));
+                }
+                _ => {}
+            }
+        }
+        Self { ranges, at, known: HashMap::new(), excluded }
+    }
+
     fn decide(&mut self, condition: Value<'c>, depth: u32) -> Option<bool> {
         let depth = depth.checked_sub(1)?;
-        let operand = |index| condition.operand(index);
-        match condition.opcode().filter(|_| condition.is_instruction())? {
-            opcode @ (Opcode::LLVMAnd | Opcode::LLVMOr) => {
-                let (decisive, both) =
-                    (opcode == Opcode::LLVMOr, [0, 1].map(|side| self.decide(operand(side), depth / 2)));
-                if both.contains(&Some(decisive)) { Some(decisive) } else { both[0].and(both[1]) }
-            }
-            Opcode::LLVMICmp if is_small(operand(0)) => {
-                let [left, right] = [0, 1].map(|side| self.range(operand(side), MAX_DEPTH));
-                compare(condition.predicate(), left, right)
-            }
-            _ => None,
+        if let Some((decisive, terms)) = terms(condition) {
+            let both = terms.map(|term| self.decide(term, depth / 2));
+            return if both.contains(&Some(decisive)) { Some(decisive) } else { both[0].and(both[1]) };
         }
+        (condition.is(Opcode::LLVMICmp) && is_small(condition.operand(0))).then_some(())?;
+        let [left, right] = [0, 1].map(|side| self.range(condition.operand(side), MAX_DEPTH));
+        compare(condition.predicate(), left, right)
     }
 
     fn range(&mut self, value: Value<'c>, depth: u32) -> Interval {
@@ -76,6 +98,8 @@ impl<'c> Place<'c> {
         if let Some([least, most]) = computed.filter(|&[least, most]| -limit <= least && most < limit) {
             range = [range[0].max(least), range[1].min(most)];
         }
+        let is_excluded = |end: i128| self.excluded.iter().any(|&(own, number)| own == value && end == number.into());
+        range = [range[0] + i128::from(is_excluded(range[0])), range[1] - i128::from(is_excluded(range[1]))];
         self.known.insert(value, range);
         range
     }
@@ -120,6 +144,18 @@ impl<'c> Place<'c> {
             LLVMCall => corners(i128::max),
             _ => None,
         }
+    }
+}
+
+/// The terms of an `and` or an `or`, and the value with which either decides it.
+fn terms(condition: Value) -> Option<(bool, [Value; 2])> {
+    let operand = |index| condition.operand(index);
+    match condition.opcode()? {
+        Opcode::LLVMAnd => Some((false, [0, 1].map(operand))),
+        Opcode::LLVMOr => Some((true, [0, 1].map(operand))),
+        Opcode::LLVMSelect if operand(2).as_u64() == Some(0) => Some((false, [0, 1].map(operand))),
+        Opcode::LLVMSelect if operand(1).as_u64() == Some(1) => Some((true, [0, 2].map(operand))),
+        _ => None,
     }
 }
 
