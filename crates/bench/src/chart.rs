@@ -1,29 +1,46 @@
-//! The headline ratios of a report, as an SVG chart.
+//! The headline ratios of some reports, as an SVG chart.
 
 use anyhow::{Context, Result, ensure};
 
 use crate::report::Report;
 
 /// The groups that are drawn, and their labels.
-const BARS: [(&str, &str); 5] = [
+const BARS: [(&str, &str); 9] = [
     ("build", "Builds"),
     ("launch", "Launches"),
     ("memory", "Transfers and buffers"),
-    ("kernels/large", "Kernels"),
+    ("kernels/large", "Plain kernels"),
+    ("kernels/unseen/large", "Kernels kept out of tuning"),
+    ("kernels/packaged", "Packaged programs' kernels"),
     ("kernels/builtin", "Math functions"),
+    ("images/kernels", "Image kernels"),
+    ("images/transfers", "Image transfers"),
 ];
 
 const WIDTH: f64 = 640.0;
 /// Where the axis starts and ends.
-const LEFT: f64 = 170.0;
+const LEFT: f64 = 210.0;
 const RIGHT: f64 = 580.0;
 const TOP: f64 = 56.0;
 const PITCH: f64 = 28.0;
 
 /// Each bar runs from 1 to a geometric mean, on a logarithmic axis: a loss is as long as the gain that it cancels.
-pub fn draw(report: &Report) -> Result<String> {
+pub fn draw(reports: &[Report]) -> Result<String> {
+    let report = reports.first().context("there is no report")?;
     let baseline = report.baseline.as_ref().context("the report has no timings")?;
-    let mean = |group| report.means.iter().find(|mean| mean.group == group);
+    let sides = |report: &Report| {
+        Vec::from_iter(
+            [&report.subject]
+                .into_iter()
+                .chain(&report.baseline)
+                .map(|side| (side.platform.clone(), side.device.clone())),
+        )
+    };
+    ensure!(
+        reports.iter().all(|other| sides(other) == sides(report)),
+        "the reports are of different platforms or devices"
+    );
+    let mean = |group| reports.iter().flat_map(|report| &report.means).find(|mean| mean.group == group);
     let bars: Vec<_> = BARS.iter().filter_map(|&(group, label)| Some((label, mean(group)?.ratio))).collect();
     ensure!(!bars.is_empty(), "the report has none of the headline rows");
 
@@ -73,8 +90,8 @@ mod tests {
         let mean = |group, ratio| serde_json::json!({ "group": group, "ratio": ratio, "lowest": ratio, "rows": 1 });
         let means = [mean("build", 2.0), mean("launch", 0.5)];
         let report = serde_json::json!({ "subject": side, "baseline": side, "rows": [], "means": means });
-        let chart = draw(&serde_json::from_value(report).unwrap()).unwrap();
-        assert!(chart.contains("M375.0 70H580.0") && chart.contains("M170.0 98H375.0"), "{chart}");
+        let chart = draw(&[serde_json::from_value(report).unwrap()]).unwrap();
+        assert!(chart.contains("M395.0 70H580.0") && chart.contains("M210.0 98H395.0"), "{chart}");
         assert!(chart.contains("A&amp;B &lt;CL&gt;"));
     }
 }

@@ -18,7 +18,7 @@ mod statistics;
 mod worker;
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -42,7 +42,7 @@ fn main() -> ExitCode {
         Options { errand: Some(errand), .. } => rows::start::run_errand(errand),
         Options { store_spirv: true, .. } => rows::store_spirv(),
         Options { list: true, .. } => list(&options),
-        Options { chart: Some(report), .. } => print_chart(report),
+        Options { chart: Some(reports), .. } => print_chart(reports),
         _ => run(&options),
     };
     result.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
@@ -61,10 +61,12 @@ fn list(options: &Options) -> Result<()> {
     Ok(selected(options, false)?.iter().try_for_each(|row| writeln!(io::stdout(), "{}", row.name))?)
 }
 
-fn print_chart(path: &Path) -> Result<()> {
-    let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(path)?)?);
-    let report = read().with_context(|| format!("cannot read the report {}", path.display()))?;
-    Ok(write!(io::stdout(), "{}", chart::draw(&report)?)?)
+fn print_chart(paths: &[PathBuf]) -> Result<()> {
+    let read = |path: &PathBuf| {
+        let parse = || anyhow::Ok(serde_json::from_slice(&std::fs::read(path)?)?);
+        parse().with_context(|| format!("cannot read the report {}", path.display()))
+    };
+    Ok(write!(io::stdout(), "{}", chart::draw(&paths.iter().map(read).collect::<Result<Vec<_>>>()?)?)?)
 }
 
 fn sides(options: &Options) -> Result<Vec<Side>> {

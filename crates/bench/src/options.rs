@@ -73,9 +73,9 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
 
-    /// Run nothing, and print an SVG chart of the means in this JSON file
-    #[arg(long, value_name = "FILE")]
-    pub chart: Option<PathBuf>,
+    /// Run nothing, and print an SVG chart of the means in these JSON files
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    pub chart: Option<Vec<PathBuf>>,
 
     /// List the rows instead of running them
     #[arg(long)]
