@@ -255,7 +255,7 @@ fn answer_for_argument(kernel: &Kernel, index: cl_uint, name: cl_kernel_arg_info
     match name {
         CL_KERNEL_ARG_ADDRESS_QUALIFIER => out.value(match argument.kind {
             ArgumentKind::Value { .. } | ArgumentKind::Sampler => CL_KERNEL_ARG_ADDRESS_PRIVATE,
-            ArgumentKind::Global { .. } | ArgumentKind::Image { .. } => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+            ArgumentKind::Global | ArgumentKind::Image { .. } => CL_KERNEL_ARG_ADDRESS_GLOBAL,
             ArgumentKind::Constant => CL_KERNEL_ARG_ADDRESS_CONSTANT,
             ArgumentKind::Local { .. } => CL_KERNEL_ARG_ADDRESS_LOCAL,
         }),

@@ -159,7 +159,7 @@ impl Kernel {
 
     /// Sets a pointer to null, or into shared or unified memory.
     pub fn set_pointer(&self, index: usize, address: usize) -> Result<()> {
-        let is_pointer = matches!(self.argument(index)?.kind, ArgumentKind::Global { .. } | ArgumentKind::Constant);
+        let is_pointer = matches!(self.argument(index)?.kind, ArgumentKind::Global | ArgumentKind::Constant);
         ensure!(is_pointer, CL_INVALID_ARG_VALUE, "argument {index} is no pointer to global or constant memory");
         self.set_value(index, &address.to_ne_bytes());
         Ok(())
@@ -167,7 +167,7 @@ impl Kernel {
 
     /// Sets a pointer from `CL_MEM_DEVICE_ADDRESS_EXT`.
     pub fn set_device_address(&self, index: usize, address: usize) -> Result<()> {
-        let is_global = matches!(self.argument(index)?.kind, ArgumentKind::Global { .. });
+        let is_global = matches!(self.argument(index)?.kind, ArgumentKind::Global);
         ensure!(is_global, CL_INVALID_ARG_INDEX, "argument {index} is no pointer to global memory");
         match Buffer::at_address(&self.program.context, address) {
             Some((buffer, offset)) => self.set_buffer(index, &buffer, offset),
@@ -231,7 +231,7 @@ impl Kernel {
                     buffer.check_alignment(queue.device())?;
                     let written = match kind {
                         ArgumentKind::Image { access, .. } => access != ImageAccess::ReadOnly,
-                        _ => kind == ArgumentKind::Global { written: true } && buffer.flags & CL_MEM_READ_ONLY == 0,
+                        _ => kind == ArgumentKind::Global && buffer.flags & CL_MEM_READ_ONLY == 0,
                     };
                     launch.buffers.push(Operand { buffer, argument: Some((index, *offset)), written });
                 }

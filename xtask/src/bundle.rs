@@ -29,6 +29,7 @@ pub fn run(run_tests: bool) -> Result<()> {
     fs::create_dir(&stage)?;
     for (file, name) in [
         (&*products.join("libferrule.so"), "libferrule.so"),
+        (&*products.join("libferrule_layer.so"), "libferrule_layer.so"),
         (built.program("ferrule-compiler")?, "ferrule-compiler"),
         (built.program("ferrule")?, "ferrule"),
         (built.program("ferrule-bench")?, "ferrule-bench"),

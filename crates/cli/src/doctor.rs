@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use ferrule_cache::{Compiler, Config};
+use ferrule_cache::Config;
 use ferrule_client::{Buffer, Context, Device, Platform, Program, Queue, sys};
 use ferrule_format::protocol::{Action, Input};
 
@@ -125,7 +125,7 @@ fn nvidia() -> Result<String> {
 
 fn build_with(config: Config) -> Result<()> {
     let input = Input::Source { text: KERNEL.as_bytes().to_vec().into(), headers: Vec::new() };
-    Toolchain { compiler: Compiler::new(config.clone()), config }.front_end(Action::Build, input, "", ANY_CPU).map(drop)
+    Toolchain::with(config).front_end(Action::Build, input, "", ANY_CPU).map(drop)
 }
 
 fn compiler(config: &Config) -> Result<String> {

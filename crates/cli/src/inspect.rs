@@ -3,13 +3,14 @@
 use std::fmt::{self, Display};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use ferrule_format::Target::Cpu;
 use ferrule_format::binary::{self, Binary, Unreadable};
 use ferrule_format::pack::{ABI, Linked, Pack};
 use ferrule_format::protocol::{Action, Input};
 use ferrule_format::spirv::{Malformed, Outline, capability_name};
-use ferrule_format::{Architecture, ArgumentKind, Digest, Family, KernelInfo, ModuleKind};
+use ferrule_format::{Architecture, ArgumentKind, CpuLevel, Family, KernelInfo, ModuleKind};
 use serde::Serialize;
 
 use crate::toolchain::{ANY_CPU, Toolchain};
@@ -41,7 +42,7 @@ struct Report {
 #[derive(Serialize)]
 struct Target {
     name: String,
-    /// `IR` or `PTX`.
+    /// `IR`, `PTX` or `machine code`.
     form: &'static str,
     size: usize,
     stored_size: usize,
@@ -87,11 +88,16 @@ fn describe(bytes: &[u8]) -> Result<Report> {
     }
     match Linked::read(bytes) {
         Err(Unreadable::Foreign) => {}
-        linked => return of_ptx(&linked?, bytes.len()),
+        linked => return of_ptx(&linked?, bytes),
     }
-    match Binary::read(&binary::Toolchain { compiler: Digest::default(), target: ANY_CPU, driver: None }, bytes) {
+    // Only the toolchain that made a binary's code can read it. A GPU's includes its driver, which is not known here.
+    let compiler = Toolchain::new()?.compiler.build_id();
+    let read = |level| Binary::read(&binary::Toolchain { compiler, target: Cpu { level }, driver: None }, bytes);
+    let levels = [CpuLevel::V4, CpuLevel::V3, CpuLevel::V2];
+    let level = levels.into_iter().find(|&level| read(level).is_ok_and(|binary| binary.products.is_some()));
+    match read(level.unwrap_or(CpuLevel::V2)) {
         Err(Unreadable::Foreign) => bail!("it is not SPIR-V, nor a program binary, a pack or linked PTX of Ferrule's"),
-        binary => of_binary(binary?),
+        binary => of_binary(binary?, level),
     }
 }
 
@@ -131,20 +137,33 @@ fn of_pack(pack: &Pack) -> Result<Report> {
     report.with_kernels(Input::Modules(vec![bitcode.into()]), Family::Cuda, pack.kernels.clone())
 }
 
-fn of_ptx(linked: &Linked, size: usize) -> Result<Report> {
-    let (targets, described) = (vec![Target::ptx(linked.architecture, size)], linked.describe());
+fn of_ptx(linked: &Linked, bytes: &[u8]) -> Result<Report> {
+    let (targets, described) = (vec![Target::ptx(linked.architecture, bytes.len())], linked.describe());
+    // A function ends with a brace at the start of a line.
+    let text = String::from_utf8_lossy(bytes);
+    let is_whole = |symbol: &str| {
+        let rest = text.split_once(&format!(".entry {symbol}("));
+        rest.is_some_and(|(_, rest)| rest.contains("\n}"))
+    };
+    let mut code = described.iter().flat_map(|(_, code)| code);
+    ensure!(text.ends_with('\n') && code.all(|code| is_whole(&code.symbol)), Unreadable::Damaged);
     let kernels = described.iter().flat_map(|(module, _)| &module.kernels).map(Kernel::of).collect();
     let problem = described.err().map(|why| why.to_string());
     Ok(Report { format: "linked PTX".to_owned(), targets, kernels, problem, ..Report::default() })
 }
 
-fn of_binary(binary: Binary) -> Result<Report> {
+fn of_binary(binary: Binary, level: Option<CpuLevel>) -> Result<Report> {
     let kind = match binary.kind {
         ModuleKind::Object => "object",
         ModuleKind::Library => "library",
         ModuleKind::Executable => "executable",
     };
-    let targets = vec![Target::ir(binary.family, binary.bitcode.len())];
+    let size = binary.products.iter().flat_map(|products| &products.code).map(|(_, code)| code.image.len()).sum();
+    let code = level.filter(|_| size != 0).map(|level| {
+        let name = format!("x86-64-{level:?}").to_lowercase();
+        Target { name, form: "machine code", size, stored_size: size }
+    });
+    let targets = code.into_iter().chain([Target::ir(binary.family, binary.bitcode.len())]).collect();
     let report = Report { format: format!("program binary ({kind})"), targets, ..Report::default() };
     report.with_kernels(Input::Modules(vec![binary.bitcode.into()]), binary.family, Vec::new())
 }
@@ -178,7 +197,7 @@ impl Kernel {
     fn of(info: &KernelInfo) -> Self {
         let arguments = info.arguments.iter().map(|argument| {
             let space = match argument.kind {
-                ArgumentKind::Global { .. } => "global",
+                ArgumentKind::Global => "global",
                 ArgumentKind::Constant => "constant",
                 ArgumentKind::Local { .. } => "local",
                 _ => "private",

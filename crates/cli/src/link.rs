@@ -31,7 +31,7 @@ pub struct Options {
     /// How much to optimise, from 0 to 3
     #[arg(short = 'O', default_value_t = 3, value_parser = clap::value_parser!(u8).range(0..=3))]
     level: u8,
-    /// Keeps the debug information of bitcode
+    /// Keeps source lines, and the other debug information of exported functions
     #[arg(short = 'g')]
     debug: bool,
     /// Also writes the IR between the stages, as OUT.linked.ll and so on
@@ -64,6 +64,7 @@ pub fn run(options: &Options) -> Result<()> {
     let (mut build, reproducible) = (options.build.clone(), options.float == Floats::Reproducible);
     build.check(&sources)?;
     build.words.extend(reproducible.then(|| "-cl-ferrule-reproducible".to_owned()));
+    build.words.extend(options.debug.then(|| "-g".to_owned()));
 
     let toolchain = Toolchain::new()?;
     let objects = sources

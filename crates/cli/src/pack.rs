@@ -19,7 +19,7 @@ const DICTIONARY_SIZE: usize = 64 << 10;
 #[derive(Args)]
 #[command(after_help = "Example:\n  ferrule pack blur.cl sharpen.spv --arch sm_70,sm_90 -o filters.pack")]
 pub struct Options {
-    /// OpenCL C, SPIR-V or their LLVM bitcode, which are linked. Only `ferrule link` takes CUDA's bitcode
+    /// OpenCL C, SPIR-V or LLVM bitcode for nvptx64, which are linked
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// The architectures to make PTX for

@@ -35,7 +35,9 @@ impl Source {
             Ok(outline) => Kind::Spirv(outline),
             Err(Malformed::Magic) if is_bitcode(&bytes) => Kind::Bitcode,
             Err(Malformed::Magic) if !bytes.contains(&0) => Kind::OpenClC,
-            Err(Malformed::Magic) => bail!("{}: it is not OpenCL C, SPIR-V or LLVM bitcode", path.display()),
+            Err(Malformed::Magic) => {
+                bail!("{}: it is not OpenCL C, SPIR-V or LLVM bitcode: source is UTF-8, with no NUL", path.display())
+            }
             Err(malformed) => bail!("{}: {malformed}", path.display()),
         };
         Ok(Self { path: path.to_owned(), bytes, kind })

@@ -1,8 +1,10 @@
 //! The driver's own compiler, used with no device.
 
+use std::collections::HashSet;
 use std::io::{BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use ferrule_cache::{Compiler, Config, KernelKey};
@@ -23,12 +25,17 @@ pub fn neighbour(name: &str) -> Result<PathBuf> {
 pub struct Toolchain {
     pub config: Config,
     pub compiler: Compiler,
+    /// A source is built for each kind of device, and mostly gets the same warnings.
+    printed: Mutex<HashSet<String>>,
 }
 
 impl Toolchain {
     pub fn new() -> Result<Self> {
-        let config = Config::new(neighbour("ferrule-compiler")?, ferrule_settings::get());
-        Ok(Self { compiler: Compiler::new(config.clone()), config })
+        Ok(Self::with(Config::new(neighbour("ferrule-compiler")?, ferrule_settings::get())))
+    }
+
+    pub fn with(config: Config) -> Self {
+        Self { compiler: Compiler::new(config.clone()), config, printed: Mutex::default() }
     }
 
     /// Runs the front end, and prints its warnings.
@@ -36,7 +43,9 @@ impl Toolchain {
         let directory = std::env::current_dir().context("there is no working directory")?.into();
         let options = options.as_bytes().to_vec().into();
         let built = self.compiler.build(&Build { action, input, options, target, directory })?;
-        eprint!("{}", built.log);
+        if self.printed.lock().expect("nothing panics with the lock").insert(built.log.clone()) {
+            eprint!("{}", built.log);
+        }
         Ok(built.module.clone())
     }
 
@@ -50,13 +59,21 @@ impl Toolchain {
     }
 
     pub fn executable(&self, sources: &[Source], options: &BuildOptions, target: Target) -> Result<Module> {
-        let objects = sources.iter().map(|source| Ok(self.object(source, options, target)?.into()));
+        let objects = sources.iter().map(|source| match source.kind {
+            Kind::Bitcode => {
+                let keep_lines = options.words.iter().any(|word| word == "-g");
+                let adopted = self.perform(&Task::Adopt { bitcode: source.bytes.clone().into(), keep_lines });
+                adopted.with_context(|| source.name())?.pop().map(|own| own.bytes).context("the compiler gave nothing")
+            }
+            _ => Ok(self.object(source, options, target)?.into()),
+        });
         let linked = self.front_end(Action::Link, Input::Modules(objects.collect::<Result<_>>()?), "", target);
         linked.map_err(|error| failed(&sources.iter().map(Source::name).collect::<Vec<_>>().join(", "), &error))
     }
 
     /// Each kernel's PTX, made on all cores.
     pub fn ptx(&self, module: &Module, architecture: Architecture) -> Result<Vec<KernelCode>> {
+        ensure!(!module.kernels.is_empty(), "the sources have no kernel");
         let generate = |info: &KernelInfo| {
             let key = KernelKey {
                 module,

@@ -92,7 +92,7 @@ pub fn parse_variant(text: &str, kernel: &KernelInfo) -> Option<Variant> {
     let (global_size, local_size): ([u32; 3], _) = (sizes(global)?, sizes(local)?);
     let values = values.split(',').map(|value| value.parse::<u32>().ok()).chain(std::iter::repeat(None));
     let arguments = kernel.arguments.iter().zip(values).map(|(argument, value)| match argument.kind {
-        ArgumentKind::Global { .. } | ArgumentKind::Constant => Fact::Pointer { aligned: true, distinct: true },
+        ArgumentKind::Global | ArgumentKind::Constant => Fact::Pointer { aligned: true, distinct: true },
         ArgumentKind::Local { .. } => value.map_or(Fact::Unknown, Fact::LocalSize),
         ArgumentKind::Image { .. } | ArgumentKind::Sampler => Fact::Unknown,
         ArgumentKind::Value { .. } => value.map_or(Fact::Unknown, |value| Fact::Value(value.into())),

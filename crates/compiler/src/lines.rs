@@ -41,7 +41,9 @@ pub fn from_spirv(module: Module, wanted: bool) {
 
 /// Describes the functions anew for printing. Passes move code between functions with no regard for its scopes.
 pub fn renew(module: Module) {
-    describe(module, of);
+    // PTX has no way to write a quote in a file's name, and takes only ASCII.
+    let plain = |c: char| if c == ' ' || c.is_ascii_graphic() && c != '"' && c != '\\' { c } else { '_' };
+    describe(module, |at| of(at).map(|line| Line { file: line.file.chars().map(plain).collect(), ..line }));
 }
 
 /// With lines, clang describes every loop, and passes take a loop that is described for one with a pragma.

@@ -129,7 +129,7 @@ impl ArgumentKind {
     pub fn slot(self) -> (usize, usize) {
         match self {
             Self::Value { size, align } => (size as usize, align as usize),
-            Self::Global { .. } | Self::Constant => (8, 8),
+            Self::Global | Self::Constant => (8, 8),
             Self::Local { .. } | Self::Sampler => (4, 4),
             Self::Image { .. } => (size_of::<Descriptor>(), align_of::<Descriptor>()),
         }

@@ -83,10 +83,7 @@ pub enum ArgumentKind {
         size: u32,
         align: u32,
     },
-    /// A pointer to global memory. `written` is false only where the kernel is known not to write through it.
-    Global {
-        written: bool,
-    },
+    Global,
     Constant,
     /// A pointer to local memory, which the runtime places at a multiple of `align`.
     Local {

@@ -13,6 +13,8 @@ pub const FLAG: &str = "--tool";
 pub enum Task {
     /// Gives the text of some bitcode.
     Print(ByteBuf),
+    /// Gives another compiler's bitcode as the front end would have made it.
+    Adopt { bitcode: ByteBuf, keep_lines: bool },
     /// Gives PTX, and then any stages.
     Link(Link),
     /// Gives a module for each function that a library exports, named after it.

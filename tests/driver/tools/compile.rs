@@ -155,3 +155,18 @@ fn a_module_is_described_as_text_and_as_json() {
         report.lines().filter_map(|line| line.strip_prefix("target")?.trim().split(':').next()).collect();
     assert_eq!(targets, ["sm_70", "sm_90", "any GPU", "CPU"]);
 }
+
+#[test]
+fn a_pack_warns_once_and_needs_a_kernel() {
+    let desk = Desk::with(&[("k.cl", b"kernel void k(global int *p) { *p = 1.5f; }"), ("empty.cl", b"")]);
+    let output = desk.command("pack k.cl --arch sm_70,sm_90 -o k.pack").output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr).matches("warning:").count(), 1);
+    desk.refuses("pack empty.cl --arch sm_90 -o empty.pack", "no kernel");
+}
+
+#[test]
+fn a_binary_for_the_cpu_shows_its_code() {
+    let desk = Desk::with(&[("k.cl", b"kernel void k() {}")]);
+    stdout_of(desk.command("compile k.cl -o k.bin").env("FERRULE_DEVICES", "cpu"));
+    assert!(desk.ferrule("inspect k.bin").contains("bytes of machine code"));
+}

@@ -95,6 +95,16 @@ fn bitcode_links_from_an_archive_with_or_without_its_debug_information() {
 }
 
 #[test]
+fn cudas_bitcode_makes_a_pack_for_gpus_only() {
+    let desk = Desk::of_examples();
+    desk.shell(&format!("{CUDA} saxpy.cu -o saxpy.bc"));
+    desk.ferrule("pack saxpy.bc --arch sm_70 -o k.pack");
+    let described = desk.ferrule("inspect k.pack");
+    assert!(described.contains("saxpy(global, global, 4 bytes)") && !described.contains("CPU"), "{described}");
+    assert!(desk.ferrule("compile saxpy.bc --arch sm_90 --emit ptx").contains(".entry cl_saxpy("));
+}
+
+#[test]
 fn bitcode_that_is_cut_or_is_for_another_machine_is_refused() {
     let desk = Desk::of_examples();
     desk.shell("echo 'int f;' | clang-22 -x c -emit-llvm -c - -o host.bc && head -c 100 host.bc > cut.bc");

@@ -112,3 +112,35 @@ fn what_cannot_be_linked_is_named() {
     desk.refuses(&link("--arch sm_90 --export add,counted"), "a kernel uses the variable 'count'");
     desk.refuses(&link("--arch sm_90b"), "an architecture is sm_");
 }
+
+#[test]
+fn source_lines_reach_ptx_that_ptxas_takes_and_change_no_instruction() {
+    let source = b"float half_of(float x) {\n return x / 2;\n}
+        kernel void k(global float *p, int n) {\n for (int i = 0; i < n; i++)\n p[i] = half_of(sqrt(p[i]));\n}";
+    let desk = Desk::with(&[("k.cl", source)]);
+    desk.ferrule("link k.cl --arch sm_90 --export k,half_of -g -o k.ptx");
+    let [plain, with_lines] = ["", "-g"].map(|g| desk.ferrule(&format!("compile k.cl --arch sm_90 --emit ptx -- {g}")));
+    for ptx in [&with_lines, &desk.text("k.ptx")] {
+        let lines = ptx.lines().filter_map(|line| line.strip_prefix("\t.loc\t")?.split(' ').nth(1));
+        let lines: Vec<_> = lines.collect();
+        assert!(["2", "5", "6"].iter().all(|line| lines.contains(line)) && ptx.contains("\"k.cl\""), "{ptx}");
+        assert!(ptx.contains(".target sm_90\n"), "{ptx}");
+        std::fs::write(desk.path("one.ptx"), ptx).unwrap();
+        let mut assembler = Command::new(ptxas());
+        stdout_of(assembler.args(["-c", "-arch", "sm_90", "one.ptx"]).current_dir(&desk.0));
+    }
+    let operations = |ptx: &str| {
+        let lines = ptx.lines().filter(|line| line.starts_with('\t') && !line.starts_with("\t."));
+        Vec::from_iter(lines.filter_map(|line| Some(line.split_whitespace().next()?.to_owned())))
+    };
+    assert_eq!(operations(&plain), operations(&with_lines));
+}
+
+#[test]
+fn ptx_that_is_cut_short_is_not_described() {
+    let desk = Desk::with(&[("k.cl", b"kernel void k(global int *p) { *p = 1; }")]);
+    desk.ferrule("link k.cl --arch sm_90 -o k.ptx");
+    let ptx = desk.text("k.ptx");
+    std::fs::write(desk.path("k.ptx"), ptx.split_once("\tret;").unwrap().0).unwrap();
+    desk.refuses("inspect k.ptx", "truncated");
+}

@@ -210,3 +210,13 @@ fn a_trace_that_cannot_be_written_is_an_error() {
     desk.refuses("run --trace /dev/full -- true", "No space");
     desk.refuses("run --trace t.json -- no-such-program", "no-such-program: No such file");
 }
+
+#[test]
+fn a_verbose_build_logs_a_gpus_registers_and_memory() {
+    each_device(|d| {
+        let log = d.build(SOURCE, "-cl-nv-verbose").log(d.device).unwrap();
+        let table = log.lines().find(|line| line.starts_with("kernel 'table': Used "));
+        let tail = "0 bytes spilled, 400 bytes of private memory, 0 bytes of local memory";
+        assert_eq!(table.is_some_and(|line| line.ends_with(tail)), d.is_gpu(), "{log}");
+    });
+}

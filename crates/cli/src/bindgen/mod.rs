@@ -107,7 +107,7 @@ const KEYWORDS: &str = "abstract alignas alignof and as asm async auto await bec
     friend gen goto if impl in inline int let long loop macro match mod move mut mutable namespace new not nullptr operator \
     or override priv private protected pub public ref register restrict return self Self short signed sizeof static struct \
     super switch template this throw trait true try type typedef typeid typename typeof union unsafe unsigned unsized use \
-    using virtual void volatile where while xor yield None Some Ok Err NULL";
+    using virtual void volatile where while xor yield None Some Ok Err NULL linux unix errno offsetof";
 
 /// A name like `text` that is not `taken`.
 fn identifier(text: &str, otherwise: &str, taken: &mut HashSet<String>) -> String {
@@ -117,6 +117,10 @@ fn identifier(text: &str, otherwise: &str, taken: &mut HashSet<String>) -> Strin
         rest if rest.starts_with(|c: char| c.is_ascii_digit()) => format!("{otherwise}_{rest}"),
         rest => rest.to_owned(),
     };
+    // A macro or a type may have any name in capitals, and LLVM's header has many.
+    if name.starts_with("LLVM") || name.len() > 2 && name == name.to_ascii_uppercase() {
+        name.push('_');
+    }
     while KEYWORDS.split(' ').any(|keyword| keyword == name) || !taken.insert(name.clone()) {
         name.push('_');
     }

@@ -38,13 +38,16 @@ fn readable(symbol: &str) -> String {
     name.map_or_else(|| symbol.to_owned(), |name| format!("{name}' as '{symbol}"))
 }
 
-/// Returns whether a kernel has inline PTX.
+/// Returns whether a kernel has inline PTX, or the intrinsics that CUDA's bitcode has in its place.
 pub fn assembly_suits_the_device(module: Module, family: Family) -> Result<bool> {
     // An empty statement with no operands is the idiom for a compiler barrier, and suits any device.
     let has_code = |call: Value| {
         !call.called().assembly_text().trim().is_empty() || call.operand_count() > 1 || !call.ty().is_void()
     };
-    let is_assembly = |call: &Value| call.is(Opcode::LLVMCall) && call.called().is_assembly() && has_code(*call);
+    let is_assembly = |call: &Value| match call.callee() {
+        Some(callee) => callee.is_intrinsic() && callee.name().starts_with("llvm.nvvm."),
+        None => call.is(Opcode::LLVMCall) && call.called().is_assembly() && has_code(*call),
+    };
     let mut users = module.functions().into_iter().filter(|function| function.instructions().iter().any(is_assembly));
     match users.find_map(|function| reach::kernels(function).pop()) {
         Some(kernel) if family == Family::Cpu => {

@@ -84,7 +84,7 @@ fn kind(kernel: Value, index: u32, base_type: &str, access: &str) -> Result<Argu
     match ty.space() {
         Some(space::CONSTANT) if base_type == "sampler_t" => Ok(ArgumentKind::Sampler),
         None if ty.is_sized() => Ok(value(ty)),
-        Some(space::GLOBAL) => Ok(ArgumentKind::Global { written: true }),
+        Some(space::GLOBAL) => Ok(ArgumentKind::Global),
         Some(space::CONSTANT) => Ok(ArgumentKind::Constant),
         // Kernels cast `local char *` and `local float *` to vectors, and other drivers' placement lets them.
         Some(space::LOCAL) => {

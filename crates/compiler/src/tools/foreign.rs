@@ -11,7 +11,8 @@ use crate::llvm;
 pub fn read<'c>(context: &'c Context, bitcode: &[u8], keep_debug_info: bool) -> Result<Module<'c>> {
     let owner = llvm::read(context, bitcode)?;
     let (module, triple) = (ir::Module::of(&owner), owner.get_triple().as_str().to_string_lossy().into_owned());
-    if !triple.starts_with("nvptx64") {
+    // A generator need not name a machine.
+    if !triple.is_empty() && !triple.starts_with("nvptx64") {
         return Err(rejected!("the bitcode is for '{triple}', not for nvptx64"));
     }
     module.verify().map_err(|report| rejected!("the bitcode is not valid: {report}"))?;

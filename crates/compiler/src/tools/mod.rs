@@ -14,7 +14,7 @@ use inkwell::module::Module;
 
 use crate::error::Result;
 use crate::ir::{Linkage, Value};
-use crate::{ir, llvm};
+use crate::{ir, lines, llvm};
 
 /// Does the one task that is on standard input.
 pub fn serve() -> io::Result<()> {
@@ -28,6 +28,11 @@ fn perform(task: Task) -> Result<Outcome> {
     let context = llvm::context();
     match task {
         Task::Print(bitcode) => Ok(vec![text("", &llvm::read(&context, &bitcode)?)]),
+        Task::Adopt { bitcode, keep_lines } => {
+            let module = foreign::read(&context, &bitcode, keep_lines)?;
+            lines::renew(ir::Module::of(&module));
+            Ok(vec![Named::new("", llvm::write(&module))])
+        }
         Task::Link(request) => link::run(&context, &request),
         Task::Split(bitcode) => split::run(&llvm::read(&context, &bitcode)?, Digest::of_bytes(&bitcode)),
     }

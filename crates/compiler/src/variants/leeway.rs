@@ -30,7 +30,7 @@ pub fn of(unit: &Unit) -> Option<Leeway> {
                 Role::Steering
             }
             ArgumentKind::Value { .. } | ArgumentKind::Image { .. } | ArgumentKind::Sampler => Role::Data,
-            ArgumentKind::Global { .. } | ArgumentKind::Constant => {
+            ArgumentKind::Global | ArgumentKind::Constant => {
                 let uses = pointers::uses(parameter);
                 traceable &= !uses.escapes;
                 if uses.only_reads() { Role::Input } else { Role::Output }
