@@ -7,6 +7,7 @@ mod fixtures;
 mod host;
 mod life;
 mod limits;
+mod names;
 mod neighbours;
 mod process;
 mod soak;

@@ -46,7 +46,8 @@ fn soak(device: Device, contexts: usize, cuda: Option<&Cuda>) {
     // Idle threads are kept up to a limit, each with its stack and its arena.
     let slack = |heap, gpu| [heap, 16, 16, 128, gpu];
     if device.is_gpu().unwrap() {
-        assert!(is_within(after, slack(1 << 20, 0)) && is_within(pooled, slack(32 << 20, 32 << 20)));
+        // NVIDIA's driver takes memory for itself 2 MiB at a time, beside the gigabyte that contexts start with.
+        assert!(is_within(after, slack(1 << 20, before[4] / 256)) && is_within(pooled, slack(32 << 20, 32 << 20)));
     } else {
         assert!(is_within(after, slack(256 << 10, 0)) && is_within(pooled, slack(256 << 10, 0)));
     }
