@@ -31,7 +31,8 @@ FILTERS = {
     "erosion": (PATTERN, "yuv420p", "erosion_opencl"),
     "nlmeans": (PATTERN, "yuv420p", "nlmeans_opencl=r=5"),
     "overlay": (PATTERN, "yuv420p", "split[a][b];[a][b]overlay_opencl=20:30"),
-    "pad": (PATTERN, "yuv420p", "pad_opencl=400:300:10:20:red"),
+    # It rounds its range up to 16 in each plane, and NVIDIA's driver faults on a write outside an image.
+    "pad": (PATTERN, "yuv420p", "pad_opencl=416:320:10:20:red"),
     "prewitt": (PATTERN, "yuv420p", "prewitt_opencl"),
     "roberts": (PATTERN, "nv12", "roberts_opencl"),
     "sobel": (PATTERN, "yuv420p16", "sobel_opencl"),

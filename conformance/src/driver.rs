@@ -24,6 +24,11 @@ impl Driver {
         Ok(TempDir::new_in(&self.scratch)?)
     }
 
+    /// The file by which its processes take turns.
+    pub fn turns(&self) -> PathBuf {
+        self.scratch.path().join("turns")
+    }
+
     pub fn offer(&self, device: &str, command: &mut Command) {
         self.vendors.apply(command);
         command.env("FERRULE_DEVICES", device).env("FERRULE_CACHE_DIR", self.scratch.path().join("cache"));

@@ -24,7 +24,7 @@ const APPLICATIONS: &str = "applications";
 
 const PITCHED: &[&str] = &["use_pitches"];
 const STREAMS: &str = "images/kernel_read_write/test_image_streams";
-const STREAM_COSTS: &[(&str, f64)] = &[("3D", 60.0), ("2Darray", 60.0), ("?D*", 20.0)];
+const STREAM_COSTS: &[(&str, f64)] = &[("?D*", 20.0)];
 
 const MUTABLE_DISPATCH: &str =
     "extensions/cl_khr_command_buffer/cl_khr_command_buffer_mutable_dispatch/test_cl_khr_mutable_dispatch";
@@ -128,8 +128,8 @@ pub static PROGRAMS: &[Program] = &[
     application("hashcat", "try_hashcat.py").costs(&[("*", 10.0)]),
     application("opencv", "try_opencv.py"),
     application("openmm", "try_openmm.py").costs(&[("*", 10.0)]),
-    application("pyopencl", "pyopencl/test"),
-    application("tinygrad_ops", "tinygrad/test/backend/test_ops.py"),
+    application("pyopencl", "pyopencl/test").costs(&[("*", 0.6)]),
+    application("tinygrad_ops", "tinygrad/test/backend/test_ops.py").costs(&[("*", 1.0)]),
     application("tinygrad_training", "try_tinygrad.py").costs(&[("*", 10.0)]),
     application("vkfft", "try_vkfft.py"),
 ];

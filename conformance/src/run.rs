@@ -68,6 +68,9 @@ pub struct Options {
     /// Starts the quickest tests first, which finishes more of them before a tight deadline
     #[arg(long)]
     quickest_first: bool,
+    /// Has processes use the GPU in turns, which speeds up tests that wait for it often
+    #[arg(long)]
+    take_turns: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -180,7 +183,8 @@ fn work(options: &Options, driver: &Driver, limits: Limits, progress: &Mutex<Pro
         let Some(mut batch) = progress().queue.pop_front() else { break };
         let Program { kind, name, .. } = *batch.program;
         let directory = &std::path::absolute(options.directory(kind).expect("its tests were listed"))?;
-        let verdicts = kind.run(&Job { batch: &batch, directory, driver, limits });
+        let takes_turns = options.take_turns && batch.is_for_gpu();
+        let verdicts = kind.run(&Job { batch: &batch, directory, driver, limits, takes_turns });
         let mut progress = progress();
         for (test, verdict) in verdicts.with_context(|| format!("cannot run {name}"))? {
             batch.tests.retain(|other| *other != test);

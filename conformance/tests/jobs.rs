@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::UNIX_EPOCH;
 use std::{env, fs};
 
 use ferrule_client::sys::*;
@@ -31,16 +32,29 @@ fn application() {
     println!("depth {};", device.info::<usize>(CL_DEVICE_IMAGE3D_MAX_DEPTH).unwrap());
 }
 
-#[test]
-fn the_layer_lowers_limits_and_sums_up_the_drivers_own_times() {
+/// Runs the application under the layer, with `variable` naming a file of these words. Gives its output and the words.
+fn observe(variable: &str, words: [u64; 3]) -> (String, Vec<u64>) {
     let scratch = tempfile::tempdir().unwrap();
-    let (mut command, ledger) = (Command::new(env::current_exe().unwrap()), scratch.path().join("ledger"));
+    let (mut command, file) = (Command::new(env::current_exe().unwrap()), scratch.path().join("words"));
+    fs::write(&file, words.map(u64::to_ne_bytes).concat()).unwrap();
     ferrule_client::loader::offer_only(&product("libferrule.so"), scratch.path()).unwrap().apply(&mut command);
     command.args(APPLICATION).env("FERRULE_CACHE_DIR", scratch.path().join("cache"));
-    command.env("OPENCL_LAYERS", product("libferrule_layer.so")).env("FERRULE_LAYER_LEDGER", &ledger);
+    command.env("OPENCL_LAYERS", product("libferrule_layer.so")).env(variable, &file);
     let output = command.env("FERRULE_LAYER_KERNELS", "1").env("FERRULE_LAYER_IMAGE_SIDE", "77").output().unwrap();
-    let (printed, ledger) = (String::from_utf8(output.stdout).unwrap(), fs::read(ledger).unwrap());
-    let words = Vec::from_iter(ledger.as_chunks().0.iter().copied().map(u64::from_ne_bytes));
+    let words = fs::read(file).unwrap().as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect();
+    (String::from_utf8(output.stdout).unwrap(), words)
+}
+
+#[test]
+fn a_process_waits_for_the_end_of_anothers_turn_and_then_takes_it() {
+    let end = UNIX_EPOCH.elapsed().unwrap().as_micros() as u64 + 500_000;
+    let (printed, words) = observe("FERRULE_LAYER_TURNS", [u64::MAX, 0, end]);
+    assert!(printed.contains("1 passed") && words[0] != u64::MAX && words[1] > end, "{words:?}: {printed}");
+}
+
+#[test]
+fn the_layer_lowers_limits_and_sums_up_the_drivers_own_times() {
+    let (printed, words) = observe("FERRULE_LAYER_LEDGER", [0; 3]);
     assert!(words.iter().all(|&nanoseconds| nanoseconds > 0), "{words:?}");
     assert!(printed.contains(&format!("kernels {};\ndepth 77;", words[2])), "{words:?}: {printed}");
 }

@@ -11,7 +11,8 @@ use opencl_sys::*;
 use crate::ledger::{KERNELS, LEDGER};
 use crate::next;
 
-static IS_ON: LazyLock<bool> = LazyLock::new(|| std::env::var_os("FERRULE_LAYER_KERNELS").is_some());
+static IS_ON: LazyLock<bool> =
+    LazyLock::new(|| LEDGER.is_some() && std::env::var_os("FERRULE_LAYER_KERNELS").is_some());
 
 /// The events of the launches that are not counted yet, oldest first. The layer has a reference to each.
 fn pending() -> MutexGuard<'static, VecDeque<usize>> {

@@ -1,25 +1,50 @@
-//! The file `FERRULE_LAYER_LEDGER`, in which processes sum up nanoseconds. It is mapped, so nothing is left to do at exit.
+//! Sums up nanoseconds in the file `FERRULE_LAYER_LEDGER`: those in calls that build, and those in calls that may wait
+//! for a device or for a build that the driver has put off.
 
-use std::fs::File;
-use std::os::fd::AsRawFd;
-use std::sync::LazyLock;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{LazyLock, Mutex};
+use std::time::Instant;
+
+use opencl_sys::cl_icd::cl_icd_dispatch;
+
+use crate::wrap::{Around, wrap};
+use crate::{kernels, shared};
 
 /// The words of the file, in order.
-pub const BUILDING: usize = 0;
-pub const WAITING: usize = 1;
+const BUILDING: usize = 0;
+const WAITING: usize = 1;
 pub const KERNELS: usize = 2;
 
-type Ledger = [AtomicU64; 3];
+pub static LEDGER: LazyLock<Option<&shared::Words>> = LazyLock::new(|| shared::words("FERRULE_LAYER_LEDGER"));
 
-pub static LEDGER: LazyLock<Option<&Ledger>> = LazyLock::new(|| {
-    let path = std::env::var_os("FERRULE_LAYER_LEDGER")?;
-    let file = File::options().read(true).append(true).create(true).open(path).expect("the ledger can be opened");
-    file.set_len(size_of::<Ledger>() as u64).expect("the ledger can be written");
-    let (size, access) = (size_of::<Ledger>(), libc::PROT_READ | libc::PROT_WRITE);
-    // SAFETY: a new mapping changes no memory that is in use.
-    let address = unsafe { libc::mmap(std::ptr::null_mut(), size, access, libc::MAP_SHARED, file.as_raw_fd(), 0) };
-    assert_ne!(address, libc::MAP_FAILED, "the ledger can be mapped");
-    // SAFETY: the page is aligned and never unmapped, and any bytes are valid counts.
-    Some(unsafe { &*address.cast() })
-});
+/// For each account, since when how many threads have been in its calls. Time in which several are counts once.
+static INSIDE: [Mutex<Option<(Instant, usize)>>; 2] = [const { Mutex::new(None) }; 2];
+
+struct Timed<const ACCOUNT: usize>;
+
+impl<const ACCOUNT: usize> Around for Timed<ACCOUNT> {
+    fn around<R>(call: impl FnOnce() -> R) -> R {
+        let inside = || INSIDE[ACCOUNT].lock().expect("nothing panics under the lock");
+        inside().get_or_insert_with(|| (Instant::now(), 0)).1 += 1;
+        let result = call();
+        let last = inside().take_if(|(_, threads)| {
+            *threads -= 1;
+            *threads == 0
+        });
+        if let Some(((since, _), ledger)) = last.zip(*LEDGER) {
+            ledger[ACCOUNT].fetch_add(since.elapsed().as_nanos() as u64, Relaxed);
+        }
+        kernels::collect();
+        result
+    }
+}
+
+pub fn install(table: &mut cl_icd_dispatch) {
+    if LEDGER.is_some() {
+        wrap! { table, Timed<BUILDING>:
+            clCreateProgramWithSource clCreateProgramWithBinary clCreateProgramWithIL clBuildProgram clCompileProgram
+            clLinkProgram clGetProgramInfo clCreateKernel clCreateKernelsInProgram clGetKernelWorkGroupInfo
+        }
+        wrap!(table, Timed<WAITING>: ..commands);
+    }
+}

@@ -1,10 +1,12 @@
 //! The OpenCL layer that `ferrule-conformance` puts between a program and any driver, by naming it in `OPENCL_LAYERS`.
-//! Each of its parts does nothing without its own environment variable.
+//! Each of its parts does nothing without its own environment variable. Where two want a call, the later one gets it.
 
-mod calls;
 mod kernels;
 mod ledger;
 mod limits;
+mod shared;
+mod turns;
+mod wrap;
 
 use std::ffi::c_void;
 use std::sync::OnceLock;
@@ -66,7 +68,8 @@ pub unsafe extern "C" fn clInitLayer(
     // A process with two loaders initialises a layer twice. Both then pass calls on to the first.
     NEXT.get_or_init(|| Table(table));
     limits::install(&mut table);
-    calls::install(&mut table);
+    turns::install(&mut table);
+    ledger::install(&mut table);
     kernels::install(&mut table);
     // SAFETY: as the caller promises.
     unsafe { (*own_entries, *own) = (entries as cl_uint, Box::leak(Box::new(table))) };

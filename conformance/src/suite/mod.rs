@@ -9,7 +9,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::driver::Driver;
+use crate::driver::{Driver, add_layer};
 use crate::plan::Batch;
 use crate::process::{self, Ending, Limits, Section, Transcript};
 use crate::programs::Program;
@@ -34,6 +34,7 @@ pub struct Job<'a> {
     pub directory: &'a Path,
     pub driver: &'a Driver,
     pub limits: Limits,
+    pub takes_turns: bool,
 }
 
 impl Kind {
@@ -77,6 +78,9 @@ impl Kind {
 impl Job<'_> {
     fn execute(&self, mut command: Command, announced: impl FnMut(&str) -> Option<String>) -> Result<Transcript> {
         self.driver.offer(&self.batch.device, &mut command);
+        if self.takes_turns {
+            add_layer(&mut command)?.env("FERRULE_LAYER_TURNS", self.driver.turns());
+        }
         Ok(process::run(command, self.limits, announced)?)
     }
 }
