@@ -21,10 +21,14 @@ pub fn run(unit: &mut Unit) -> Result<()> {
             Some(Opcode::LLVMFDiv) if on_gpu => approximate_division(instruction),
             Some(Opcode::LLVMCall) if instruction.callee().is_some_and(|f| f.name().starts_with("llvm.fmuladd.")) => {
                 let (builder, [a, b, c]) = (Builder::before(instruction), [0, 1, 2].map(|i| instruction.operand(i)));
-                instruction.replace(match has_fma && (on_gpu || a.ty().scalar() != unit.context().half()) {
+                let settled = match has_fma && (on_gpu || a.ty().scalar() != unit.context().half()) {
                     true => builder.intrinsic("llvm.fma", &[a.ty()], &[a, b, c]),
                     false => builder.binary(Opcode::LLVMFAdd, builder.binary(Opcode::LLVMFMul, a, b), c),
-                });
+                };
+                if settled.is_instruction() {
+                    settled.add_fast_math(instruction.fast_math() & flush_subnormals::MARK);
+                }
+                instruction.replace(settled);
             }
             _ => {}
         }
@@ -32,8 +36,8 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     for instruction in unit.module().instructions() {
         if fused.contains(&instruction) && !instruction.is_used() {
             instruction.erase();
-        } else if flushes && may_contract(instruction) && flush_subnormals::flush(instruction) {
-            // The library's operations never contract, so this was the program's.
+        } else if flushes && flush_subnormals::flush(instruction) {
+            // Its replacement has no flags.
         } else if instruction.takes_fast_math() {
             instruction.clear_fast_math();
             instruction.set_metadata("fpmath", None);
@@ -69,7 +73,7 @@ fn contract(sum: Value) -> Option<Value> {
         operands[negated] = builder.negate_float(operands[negated]);
     }
     let fused = builder.intrinsic("llvm.fma", &[sum.ty()], &operands);
-    fused.add_fast_math(LLVMFastMathAllowContract);
+    fused.add_fast_math(sum.fast_math() & flush_subnormals::MARK);
     sum.replace(fused);
     Some(product)
 }
