@@ -6,8 +6,6 @@ INLINE ulong two_over_pi_at(uint bit) {
     return __builtin_elementwise_fshl(TWO_OVER_PI[bit / 64], TWO_OVER_PI[bit / 64 + 1], (ulong)bit);
 }
 
-INLINE ulong high_product(ulong a, ulong b) { return (unsigned __int128)a * b >> 64; }
-
 SLOW_PATH double2 __ferrule_large_sincos(double x) {
     if (!(ABS(x) < INFINITE)) return NOT_A_NUMBER;
     // |x| is whole 2^exponent. Bits of 2 / pi before `bit` only add whole turns, and the product with the next 192 is
@@ -15,9 +13,13 @@ SLOW_PATH double2 __ferrule_large_sincos(double x) {
     int exponent = (top_word(ABS(x)) >> EXPONENT_SHIFT) - BIAS - FRACTION_BITS;
     ulong whole = (BITS_AS(ulong, x) & ((1ul << FRACTION_BITS) - 1)) | 1ul << FRACTION_BITS;
     uint bit = exponent + 62;
-    ulong middle = two_over_pi_at(bit + 64), carried = high_product(whole, two_over_pi_at(bit + 128));
-    ulong low = whole * middle + carried;
-    ulong high = whole * two_over_pi_at(bit) + high_product(whole, middle) + (low < carried);
+    ulong carried = 0, low = 0, high = 0;
+    // Unrolled, this would need more registers than most kernels that call it, and so fewer of their threads would fit.
+#pragma nounroll
+    for (int word = 2; word >= 0; word--) {
+        unsigned __int128 product = (unsigned __int128)whole * two_over_pi_at(bit + 64 * word) + carried;
+        low = high, high = product, carried = product >> 64;
+    }
 
     int quadrant = (high + (1ul << 61)) >> 62;
     long first = high << 2 | low >> 62;
