@@ -2,7 +2,7 @@
 
 use ferrule_client::Range;
 
-use crate::support::each_device;
+use crate::support::{child, each_device};
 
 #[test]
 fn a_loop_that_strides_by_the_global_size_visits_each_element_once() {
@@ -16,19 +16,21 @@ fn a_loop_that_strides_by_the_global_size_visits_each_element_once() {
         out[get_global_id(0)] = hash + 7 * other + i;
     }";
     let input: Vec<u32> = (0..700).map(|i| i * i + 3).collect();
-    let expected = |first: usize, n: usize| {
-        let places = (first..n).step_by(64);
+    let expected = |first: usize, n: usize, size: usize| {
+        let places = (first..n).step_by(size);
         let step = |(hash, other): (u32, u32), i: usize| (other.wrapping_mul(31).wrapping_add(input[i]), hash);
         let (hash, other) = places.clone().fold((1, 2), step);
-        hash.wrapping_add(other.wrapping_mul(7)).wrapping_add((first + 64 * places.len()) as u32)
+        hash.wrapping_add(other.wrapping_mul(7)).wrapping_add((first + size * places.len()) as u32)
     };
     for index in ["int", "size_t"] {
         each_device(|d| {
             d.each_form(source, &format!("-DINDEX={index}"), |program| {
-                let (output, input) = (d.zeroed::<u32>(64), d.buffer(&input));
-                for n in (0..700).step_by(53) {
-                    d.run(program, "k", Range::new([64]).local([32]), &[&output, &input, &(n as i32)]);
-                    assert!(d.read::<u32>(&output).into_iter().eq((0..64).map(|first| expected(first, n))), "{n}");
+                let input = d.buffer(&input);
+                for (n, size) in (0..700).step_by(53).zip([32, 96, 64, 128, 160].into_iter().cycle()) {
+                    let output = d.zeroed::<u32>(size);
+                    d.run(program, "k", Range::new([size]).local([32]), &[&output, &input, &(n as i32)]);
+                    let expected = (0..size).map(|first| expected(first, n, size));
+                    assert!(d.read::<u32>(&output).into_iter().eq(expected), "{n} by {size}");
                 }
             })
         });
@@ -79,4 +81,35 @@ fn a_load_after_a_sine_sees_the_stores_before_it() {
             assert_eq!(d.read::<f32>(&buffer).into_iter().map(f32::round).collect::<Vec<_>>(), [11.0, 25.0]);
         })
     });
+}
+
+#[test]
+fn a_loop_may_end_by_wrapping_round() {
+    let source = "kernel void k(global uint *out, global const uint *in, uint n) {
+        uint hash = 0;
+        for (uint i = n - 1; i < 1000; i--) hash = hash * 3 + in[i];
+        *out = hash;
+    }";
+    let input: Vec<u32> = (0..70).collect();
+    each_device(|d| {
+        d.each_form(source, "", |program| {
+            let (output, buffer) = (d.zeroed::<u32>(1), d.buffer(&input));
+            for n in 0..70 {
+                d.run(program, "k", 1, &[&output, &buffer, &n]);
+                let expected = (0..n).rev().fold(0u32, |hash, i| hash.wrapping_mul(3).wrapping_add(i));
+                assert_eq!(d.read::<u32>(&output), [expected], "{n}");
+            }
+        })
+    });
+}
+
+/// With variants forced, the CPU too runs the passes that rearrange them.
+#[test]
+fn the_rearranged_loops_and_loads_are_right_on_the_cpu() {
+    let mut all = child(|| {
+        a_loop_that_strides_by_the_global_size_visits_each_element_once();
+        loops_that_walk_pointers_leave_them_where_they_end();
+        a_load_after_a_sine_sees_the_stores_before_it();
+    });
+    all.env("FERRULE_VARIANTS", "force").env("FERRULE_DEVICES", "cpu").run();
 }

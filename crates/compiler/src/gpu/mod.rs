@@ -4,6 +4,7 @@ mod branch_back;
 mod build_entry;
 mod count_turns;
 pub mod emit;
+mod guard_wrapping;
 mod hide_constants;
 mod hoist_loads;
 mod lower_textures;
@@ -31,9 +32,13 @@ pub const PASSES: &[Pass] = &[
     scope_atomics::run,
     separate_views::run,
     branch_back::run,
+    guard_wrapping::run,
     emit::name,
     emit::run,
 ];
 
 /// What a function needs that is not a kernel.
 pub const PRIMITIVES: &[Pass] = &[lower_work_items::run, scope_atomics::run];
+
+/// Those of the passes that rearrange loops and loads in a way that the CPU can run too, and so can test.
+pub const PORTABLE: &[Pass] = &[count_turns::run, unroll_strided::run, hoist_loads::run];

@@ -250,3 +250,14 @@ fn only_a_kernel_that_knows_nothing_of_groups_may_be_regrouped() {
         assert!(!ignores_groups(statement), "{statement}");
     }
 }
+
+#[test]
+fn the_assembler_may_not_unroll_a_loop_that_ends_by_wrapping_round() {
+    let is_kept = |head| {
+        let text =
+            format!("kernel void k(global uint *p, uint n) {{ uint h = 0; for ({head}) h = h * 3 + p[i]; *p = h; }}");
+        ptx(&text, "").contains("nounroll")
+    };
+    assert!(is_kept("uint i = n; i < 1000; i--") && is_kept("uint i = n; i > 1000; i += 3"));
+    assert!(!is_kept("uint i = 0; i < n; i++") && !is_kept("int i = n; i > 3; i -= 2"));
+}

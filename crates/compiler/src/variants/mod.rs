@@ -27,11 +27,11 @@ use self::plan::Plan;
 use self::survey::Survey;
 use crate::analysis::CANONICAL;
 use crate::error::{Result, rejected};
-use crate::llvm;
 use crate::passes::primitives::{GRID_GROUP, LOCAL_ID};
 use crate::passes::separate_views;
 use crate::passes::simplify::{self, COMBINE, HOIST};
 use crate::unit::Unit;
+use crate::{gpu, llvm};
 
 /// `uint (uint dimension)`: which of its thread's work-items this is. Until they are laid out, it is as if one thread
 /// had the whole grid, or a whole group where groups matter.
@@ -47,7 +47,7 @@ pub fn run(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit)) -
     // Only forced variants ask for no threads. The CPU then runs the GPU's too, with its own as the second.
     for_threads(unit, &Variant { choice: variant.choice.saturating_sub(1), ..variant.clone() }, observe)?;
     unit.code.mapping.iter_mut().for_each(|mapping| mapping.choices += 1);
-    Ok(())
+    unit.run(gpu::PORTABLE, observe)
 }
 
 fn for_threads(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit)) -> Result<()> {
