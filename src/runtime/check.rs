@@ -8,7 +8,6 @@ use ferrule_format::abi::{Bounds, Fault};
 use ferrule_format::observed::Record;
 use ferrule_format::{ArgumentKind, Checks, Digest, KernelCode, Line, Object, Operation, Site};
 use parking_lot::Mutex;
-use smallvec::SmallVec;
 
 use super::command::Submission;
 use super::compiled::Executable;
@@ -40,7 +39,7 @@ impl<'a> Watch<'a> {
         submission: &Submission<'_>,
         (kernel, checks): (&'a Executable, &'a Checks),
         (buffers, locals): (&[Operand], &[(usize, usize, usize)]),
-        block: &mut SmallVec<[u8; 384]>,
+        block: &mut Vec<u8>,
     ) -> Result<Self> {
         let (queue, layout) = (submission.queue, kernel.layout());
         let bounds_of = |index: usize| {

@@ -20,7 +20,8 @@ use crate::observer::{self, Job, Sent};
 /// The longest pattern that a device fills with itself.
 const DEVICE_PATTERN: usize = 4;
 
-#[expect(clippy::large_enum_variant, reason = "a launch is kept inline so that enqueueing allocates nothing")]
+type Start<'a> = dyn FnOnce(&mut Submission<'_>) -> Result<()> + 'a;
+
 #[derive(Clone)]
 pub enum Command {
     Marker,
@@ -167,7 +168,7 @@ impl Command {
         submission: &mut Submission<'_>,
         enqueued: Origin,
         mut job: Job,
-        start: Box<dyn FnOnce(&mut Submission<'_>) -> Result<()> + '_>,
+        start: Box<Start<'_>>,
     ) -> Result<Ticket> {
         let (queue, mut first) = (submission.queue, None);
         submission.hints.watched = false;

@@ -1,5 +1,7 @@
 //! The command that runs a kernel.
 
+use std::cell::Cell;
+use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -22,17 +24,25 @@ use super::variants::{Pick, Sight};
 use crate::device::{Allocation, Hints, MemoryKind, Op, Place, Side, Ticket};
 use crate::error::Result;
 
-#[derive(Clone)]
 pub struct Launch {
     executable: Executable,
     range: NdRange,
     pub(super) local_size: [u32; 3],
-    block: SmallVec<[u8; 384]>,
-    pub(super) buffers: SmallVec<[Operand; 8]>,
-    /// The index, size and alignment of each `local` argument.
-    pub(super) locals: SmallVec<[(usize, usize, usize); 2]>,
+    block: Vec<u8>,
+    pub(super) buffers: Vec<Operand>,
+    pub(super) locals: Vec<Local>,
     /// Anything else that the kernel uses.
-    pub(super) held: SmallVec<[Held; 2]>,
+    pub(super) held: Vec<Held>,
+}
+
+/// The index, size and alignment of a `local` argument.
+type Local = (usize, usize, usize);
+
+type Lists = (Vec<u8>, Vec<Operand>, Vec<Local>, Vec<Held>);
+
+thread_local! {
+    /// The emptied lists of the thread's last launch, so that its next one allocates nothing.
+    static SPARE: Cell<Lists> = Cell::default();
 }
 
 /// A buffer that a kernel uses.
@@ -46,8 +56,9 @@ pub(super) struct Operand {
 
 impl Launch {
     pub(super) fn new(executable: Executable, range: NdRange, local_size: [u32; 3], block: &[u8]) -> Self {
-        let (buffers, locals, held) = Default::default();
-        Self { executable, range, local_size, block: SmallVec::from_slice(block), buffers, locals, held }
+        let (mut bytes, buffers, locals, held) = SPARE.try_with(Cell::take).unwrap_or_default();
+        bytes.extend_from_slice(block);
+        Self { executable, range, local_size, block: bytes, buffers, locals, held }
     }
 
     pub(super) fn name(&self) -> &str {
@@ -61,15 +72,16 @@ impl Launch {
 
     /// As [`Command::submit`](super::command::Command::submit).
     pub(super) fn submit(
-        self,
+        mut self,
         submission: &mut Submission<'_>,
         start: impl FnOnce(&mut Submission<'_>) -> Result<()>,
     ) -> Result<Ticket> {
-        let Self { executable, range, local_size, mut block, buffers, locals, held } = self;
+        let Self { ref executable, ref range, local_size, ref mut block, ref mut buffers, ref locals, ref mut held } =
+            self;
         let queue = submission.queue;
         let (code, function, offsets) = (executable.code()?, executable.function()?, &executable.layout().offsets);
-        let mut addresses = SmallVec::<[_; 8]>::new();
-        for Operand { buffer, argument, written } in &buffers {
+        let mut addresses = SmallVec::<[_; 32]>::new();
+        for Operand { buffer, argument, written } in buffers.iter() {
             // Other devices keep their copies of what the kernel only reads.
             let role = argument.and_then(|(index, _)| Some(code.leeway.as_ref()?.roles[index]));
             let access = if *written && role != Some(Role::Input) { Access::Write } else { Access::Read };
@@ -81,37 +93,37 @@ impl Launch {
         }
         for &(index, sampling) in &code.textures {
             let address = bytemuck::pod_read_unaligned(&block[offsets[index]..][..8]);
-            let texture = textures::prepare(submission, &buffers, index, address, sampling)?;
+            let texture = textures::prepare(submission, buffers, index, address, sampling)?;
             block[sampling.offset(executable.layout(), index)..][..8].copy_from_slice(&texture.to_ne_bytes());
         }
         // Puts `local` arguments after the bytes that the code reserves, and returns their end.
-        let place = |block: &mut [u8], reserved: u32, locals: &[(usize, usize, usize)]| {
+        let place = |block: &mut [u8], reserved: u32, locals: &[Local]| {
             locals.iter().fold(reserved as usize, |end, &(index, size, align)| {
                 let offset = end.next_multiple_of(align);
                 block[offsets[index]..][..4].copy_from_slice(&(offset as u32).to_ne_bytes());
                 offset + size
             })
         };
-        let local_end = place(&mut block, code.local_reserved, &locals);
+        let local_end = place(block, code.local_reserved, locals);
         let (name, room) = (&executable.info().name, function.limits().max_launch_local as usize);
         ensure!(local_end <= room, CL_OUT_OF_RESOURCES, "{name}'s local arguments need {local_end} bytes, of {room}");
         let output = code.printf.as_ref().map(|formats| Output::new(submission, formats)).transpose()?;
         let (printf, variables) = (output.as_ref().map_or(0, Output::address) as u64, executable.variables()? as u64);
         let watch = (code.checks.as_ref())
-            .map(|checks| Watch::new(submission, (&executable, checks), (&buffers, &locals), &mut block))
+            .map(|checks| Watch::new(submission, (executable, checks), (buffers, locals), block))
             .transpose()?;
 
         start(submission)?;
         let (mut ticket, mut can_fault) = (Ticket::default(), false);
         let device = queue.device().properties();
         let launched = range.each_grid(local_size, device.max_groups, |grid, launch| {
-            let sight = Sight { grid, launch: &launch, block: &block, buffers: &addresses, locals: &locals };
-            let pick = code.leeway.as_ref().and_then(|leeway| executable.variants().pick(&executable, leeway, &sight));
+            let sight = Sight { grid, launch: &launch, block, buffers: &addresses, locals };
+            let pick = code.leeway.as_ref().and_then(|leeway| executable.variants().pick(executable, leeway, &sight));
             let Pick { variant, trial } = pick.unwrap_or_default();
             let special = variant.as_ref().and_then(|variant| Some((variant, variant.grid(&sight, device)?)));
             let special = special.and_then(|(variant, grid)| {
                 let locals = if variant.mapping.owns_locals { &[] } else { &locals[..] };
-                let local_end = place(&mut block, variant.local_reserved, locals);
+                let local_end = place(block, variant.local_reserved, locals);
                 let fits = local_end <= variant.function.limits().max_launch_local as usize;
                 fits.then_some((&variant.function, grid, local_end))
             });
@@ -125,7 +137,7 @@ impl Launch {
             let variant = special.and(variant.as_ref());
             can_fault |= variant.map_or(check::can_fault(code), |variant| variant.can_fault);
             let (function, grid, local_end) =
-                special.unwrap_or_else(|| (function, grid, place(&mut block, code.local_reserved, &locals)));
+                special.unwrap_or_else(|| (function, grid, place(block, code.local_reserved, locals)));
             if submission.enqueued.is_some() && launch.group_base == [0; 3] {
                 let private = variant.map_or(code.private_size, |variant| variant.private_size);
                 submission.run = Run {
@@ -136,7 +148,7 @@ impl Launch {
                     local_memory: resources::fixed_local_memory(&**function, device) + local_end as u32,
                 };
             }
-            let op = Op::Launch { function, grid, block: &block, local_size: local_end as u32 };
+            let op = Op::Launch { function, grid, block, local_size: local_end as u32 };
             // SAFETY: the buffers and the code, with its variants, are held below, before this returns. Keeping to
             // them, and to the shared memory that it was given, is the kernel's duty.
             let mut run =
@@ -147,17 +159,39 @@ impl Launch {
             }
             .map(drop)
         });
-        let buffers = buffers.into_iter().map(|operand| operand.buffer as Held);
+        let buffers = buffers.drain(..).map(|operand| operand.buffer as Held);
         let own = [
             Some(executable.compiled.clone() as Held),
             output.as_ref().map(|output| output.buffer.clone() as Held),
             watch.as_ref().map(|watch| watch.records.clone() as Held),
         ];
-        queue.timeline.hold(ticket, buffers.chain(held).chain(own.into_iter().flatten()));
+        queue.timeline.hold(ticket, buffers.chain(held.drain(..)).chain(own.into_iter().flatten()));
         launched?;
         output.map_or(Ok(()), |output| output.print(submission))?;
         watch.filter(|_| can_fault).map_or(Ok(()), |watch| watch.finish(submission, range.dimensions as usize))?;
         Ok(ticket)
+    }
+}
+
+impl Clone for Launch {
+    fn clone(&self) -> Self {
+        let mut copy = Self::new(self.executable.clone(), self.range, self.local_size, &self.block);
+        copy.buffers.extend_from_slice(&self.buffers);
+        copy.locals.extend_from_slice(&self.locals);
+        copy.held.extend_from_slice(&self.held);
+        copy
+    }
+}
+
+impl Drop for Launch {
+    fn drop(&mut self) {
+        self.block.clear();
+        self.buffers.clear();
+        self.locals.clear();
+        self.held.clear();
+        let lists = (take(&mut self.block), take(&mut self.buffers), take(&mut self.locals), take(&mut self.held));
+        // It fails only on a thread that is already ending.
+        let _ = SPARE.try_with(|spare| spare.set(lists));
     }
 }
 

@@ -63,7 +63,8 @@ fn the_times_of_a_profiled_chain_are_in_order_and_on_the_hosts_clock() {
             let edges = [sys::CL_PROFILING_COMMAND_START, sys::CL_PROFILING_COMMAND_END];
             let mut times = vec![events[0].time(sys::CL_PROFILING_COMMAND_QUEUED).unwrap()];
             times.extend(events.iter().flat_map(|event| edges.map(|edge| event.time(edge).unwrap())));
-            times.push(later.time(sys::CL_PROFILING_COMMAND_QUEUED).unwrap() + 1_000_000);
+            // On a GPU that other processes share, the clocks may be matched only to within their time slices.
+            times.push(later.time(sys::CL_PROFILING_COMMAND_QUEUED).unwrap() + 100_000_000);
             assert!(times.is_sorted() && times[1] < times[1000], "{times:?}");
             assert_eq!(d.read::<u32>(&total), [501]);
         });

@@ -3,10 +3,9 @@
 //! A node's arguments are cheap to change. Its kernel and grid cost twice as much, on both sides. So a sequence of those
 //! that keeps coming back gets a graph of its own, and all other sequences of one length share a spare.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use super::call::Kept;
+use super::call::{Call, Kept};
 use super::driver::{CuGraph, CuGraphExec, CuGraphNode, Edge, Failed, Status, table};
 use super::session::Current;
 use crate::device::Function;
@@ -17,6 +16,7 @@ const REPAID: usize = 72;
 const SPARE_REPAID: usize = 480;
 /// The most sequences that a stream keeps track of.
 const REMEMBERED: usize = 64;
+const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// It must be dropped with its context current.
 #[derive(Default)]
@@ -42,12 +42,11 @@ struct Entry {
 impl Graphs {
     /// A graph that makes these calls, if one is worth having. It holds until this is called again.
     pub fn of(&mut self, calls: &[Kept], current: &Current) -> Option<CuGraphExec> {
-        let mut hasher = DefaultHasher::new();
-        for call in calls.iter().map(Kept::call) {
-            (Arc::as_ptr(call.function).addr(), call.grid.groups, call.grid.local_size, call.local_size)
-                .hash(&mut hasher);
-        }
-        self.entry(Key::Own(calls.len(), hasher.finish()))
+        let parts = calls.iter().map(Kept::call).flat_map(|Call { function, grid, local_size, .. }| {
+            let pair = |axis: usize| u64::from(grid.groups[axis]) << 32 | u64::from(grid.local_size[axis]);
+            [Arc::as_ptr(function).addr() as u64, pair(0), pair(1), pair(2), local_size.into()]
+        });
+        self.entry(Key::Own(calls.len(), parts.fold(0, |hash, part| (hash ^ part).wrapping_mul(MIXER).rotate_left(29))))
             .graph_of(calls, REPAID, current)
             .or_else(|| self.entry(Key::Spare(calls.len())).graph_of(calls, SPARE_REPAID, current))
     }

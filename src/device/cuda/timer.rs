@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Acquire;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ferrule_format::KernelCode;
 use parking_lot::Mutex;
@@ -25,6 +25,9 @@ use crate::error::Result;
 const OFFSET_LIFE: u64 = 1_000_000_000;
 /// A comparison that takes longer than this, behind other streams' kernels, is worse than the last one.
 const PATIENCE: Duration = Duration::from_micros(100);
+/// The first comparison goes on past the usual rounds until one is quick, since other processes may have the GPU.
+const ROUNDS: usize = 3;
+const MOST_ROUNDS: usize = 16;
 
 #[derive(Default)]
 pub struct Timer {
@@ -91,8 +94,8 @@ pub fn offset(session: &'static Session) -> Result<u64> {
     }
     let (current, channel) = (session.enter()?, Channel::take(session)?);
     let mut least: Option<i64> = None;
-    for _ in 0..3 {
-        let stamp = Stamp::new(session, 0)?;
+    for round in 1..=MOST_ROUNDS {
+        let (stamp, start) = (Stamp::new(session, 0)?, Instant::now());
         // SAFETY: the stamp outlives its launch, or is never given back.
         stamp.call(session, |call| Ok(unsafe { call.launch(&channel, &current) }?))?;
         channel.count(1);
@@ -104,6 +107,9 @@ pub fn offset(session: &'static Session) -> Result<u64> {
         // The stamp was taken before it was seen, so the least difference is the truest.
         let difference = clock::now().wrapping_sub(stamp.nanoseconds()?) as i64;
         least = Some(least.map_or(difference, |least| least.min(difference)));
+        if round >= ROUNDS && start.elapsed() < PATIENCE {
+            break;
+        }
     }
     let offset = least.map(|least| least as u64).or(known.map(|(offset, _)| offset)).unwrap_or_default();
     *known = Some((offset, clock::now()));

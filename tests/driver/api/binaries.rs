@@ -50,7 +50,8 @@ fn a_binary_with_its_code_needs_no_compile_even_with_an_empty_cache() {
     let program = d.build(ANSWER, "-DVALUE=24");
     answer(&d, &program);
     std::fs::write(directory.path().join("program.bin"), binary(&program)).unwrap();
-    run.env("FERRULE_CACHE_DIR", directory.path().join("cache")).command().current_dir(&directory);
+    run.env("FERRULE_CACHE_DIR", directory.path().join("cache")).env("FERRULE_VARIANTS", "on");
+    run.command().current_dir(&directory);
     run.run();
     assert!(!directory.path().join("cache").exists());
 }
