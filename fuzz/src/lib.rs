@@ -19,5 +19,5 @@ mod options;
 #[path = "../../src/device/cpu/support.rs"]
 mod support;
 mod dialect {
-    pub const OPENCL_VERSION: u32 = u32::MAX;
+    pub const OPENCL_VERSION: u32 = 310;
 }
