@@ -146,7 +146,10 @@ mod tests {
         }
         let mistakes: [fn(&mut Products); 6] = [
             |products| products.code[0].0 = 1,
-            |products| products.code[0].1.leeway = Some(Leeway { roles: vec![Role::Data], traceable: true }),
+            |products| {
+                products.code[0].1.leeway =
+                    Some(Leeway { roles: vec![Role::Data], traceable: true, ignores_groups: false })
+            },
             |products| products.module.variables.initial.push(1),
             |products| products.module.variables.relocations.push(u64::MAX),
             |products| products.module.kernels[0].arguments.push(argument(4, 0)),

@@ -168,7 +168,7 @@ fn in_form_of(word: &str, value: usize) -> Argument {
 }
 
 /// Has `test` try each argument of each call, and say what went wrong.
-fn each_argument(test: fn(&Bench, &str, &dyn Fn(Argument) -> cl_int) -> Option<String>) {
+fn each_argument(test: impl Fn(&Bench, &str, &dyn Fn(Argument) -> cl_int) -> Option<String>) {
     each_device(|d| {
         let (bench, mut faults) = (Bench::new(d), Vec::new());
         for (name, words) in calls() {
