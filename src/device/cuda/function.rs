@@ -25,6 +25,16 @@ enum Attribute {
     MaxDynamicShared = 8,
 }
 
+static ASSEMBLER_LOADED: Once = Once::new();
+
+/// Has the driver load its assembler, unless it has.
+pub fn load_assembler(session: &Session) {
+    if !ASSEMBLER_LOADED.is_completed() {
+        // A failure shows again when a kernel is assembled.
+        let _ = assemble(session, include_bytes!("stamp.ptx").into());
+    }
+}
+
 /// Assembles with the driver's linker, which unlike its module loader runs on many threads at once and holds up no launch.
 pub fn assemble(session: &Session, ptx: Vec<u8>) -> Result<Vec<u8>> {
     let _current = session.enter()?;
@@ -53,7 +63,6 @@ pub fn assemble(session: &Session, ptx: Vec<u8>) -> Result<Vec<u8>> {
         .map(|()| [std::slice::from_raw_parts(image, size), sign].concat());
         cu!(cuLinkDestroy(link)).and(linked)
     };
-    static ASSEMBLER_LOADED: Once = Once::new();
     ASSEMBLER_LOADED.call_once(lifetime::watch_exit);
     let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
     image.map_err(|failed| error!(CL_BUILD_PROGRAM_FAILURE, "{}", format!("{log}\n{failed}").trim_start()))

@@ -23,6 +23,7 @@ pub fn watch_process() {
     // SAFETY: the handler stays loaded, because the library is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
     watch_exit();
+    watch_main_thread();
 }
 
 extern "C" fn at_exit() {
@@ -41,21 +42,23 @@ pub fn watch_exit() {
 }
 
 /// If this is the main thread, has its exit noticed before any handler runs, even one that is being registered then.
-pub fn watch_thread() {
+/// Returns whether that has been done, now or earlier.
+pub fn watch_main_thread() -> bool {
     struct Watch;
 
     impl Drop for Watch {
         fn drop(&mut self) {
-            // SAFETY: neither call has a precondition.
-            if unsafe { libc::gettid() == libc::getpid() } {
-                at_exit();
-            }
+            at_exit();
         }
     }
 
+    static WATCHED: AtomicBool = AtomicBool::new(false);
     thread_local!(static WATCH: Watch = const { Watch });
-    // It fails only on a thread that is already ending.
-    let _ = WATCH.try_with(|_| ());
+    // SAFETY: neither call has a precondition.
+    if unsafe { libc::gettid() == libc::getpid() } && WATCH.try_with(|_| ()).is_ok() {
+        WATCHED.store(true, Relaxed);
+    }
+    WATCHED.load(Relaxed)
 }
 
 /// Fails if this thread may no longer use the driver or its memory.

@@ -81,10 +81,15 @@ impl Device for &'static Gpu {
 
     /// A CUDA context takes over 100 ms to make, which the application can spend building its program.
     fn open(&self) {
-        lifetime::watch_thread();
         if self.session.get().is_none() {
             let gpu = *self;
             background::spawn(move || _ = gpu.session().and_then(Session::warm_up));
+        }
+        // Else the process could exit while a background thread loads the assembler, unnoticed until that is torn down.
+        if !lifetime::watch_main_thread()
+            && let Ok(session) = self.session()
+        {
+            function::load_assembler(session);
         }
     }
 
