@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
 
 use ferrule_cache::{Compiler, KernelKey};
 use ferrule_format::KernelCode;
@@ -15,6 +16,9 @@ use crate::runtime::compiled::Executable;
 
 /// A compute unit with fewer threads than this idles.
 const THREADS_PER_UNIT: u32 = 128;
+
+/// When a kernel's variants have taken this long to compile, in all, it gets no more in this run.
+const BUDGET: Duration = Duration::from_secs(30);
 
 /// A variant that is ready to run.
 pub struct Loaded {
@@ -44,7 +48,14 @@ fn variant(kernel: &Executable, facts: &Facts, choice: u32) -> Variant {
 
 /// A failure costs the application nothing but speed, so it is only logged.
 pub(super) fn compile(kernel: &Executable, facts: &Facts, choice: u32) -> Option<Arc<KernelCode>> {
+    let spent = &kernel.variants().compiling;
+    if *spent.lock() > BUDGET && ferrule_settings::get().variants != Mode::Force {
+        log::info!("{}: variant {choice} was not made: the others have taken {BUDGET:?}", kernel.info().name);
+        return None;
+    }
+    let start = Instant::now();
     let code = kernel.compile(Some(&variant(kernel, facts, choice)));
+    *spent.lock() += start.elapsed();
     code.inspect_err(|failure| {
         log::info!("{}: variant {choice} was not made: {}", kernel.info().name, failure.log.trim_end())
     })

@@ -9,6 +9,7 @@ mod making;
 mod race;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use ferrule_cache::Compiler;
 use ferrule_format::variant::{Facts, Leeway};
@@ -20,7 +21,7 @@ pub(super) use self::case::Pick;
 pub(super) use self::facts::Sight;
 use super::compiled::Executable;
 
-/// Of one kernel. With their few variants each, this bounds the memory and the time that compiling takes.
+/// Of one kernel. With their few variants each, this bounds the memory that they take.
 const MAX_CASES: usize = 8;
 /// So many ranges get cases of their own, and the others share one that leaves the range open.
 const MAX_RANGES: usize = 3;
@@ -32,7 +33,11 @@ const FEW_ITEMS: u64 = 256;
 const MANY_ITEMS: u64 = 1 << 16;
 
 #[derive(Default)]
-pub(super) struct Variants(Mutex<State>);
+pub(super) struct Variants {
+    state: Mutex<State>,
+    /// The time that making them has taken.
+    compiling: Mutex<Duration>,
+}
 
 #[derive(Default)]
 struct State {
@@ -51,7 +56,7 @@ impl Variants {
         if mode == Mode::Off || mode == Mode::On && items < FEW_ITEMS {
             return None;
         }
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         if mode == Mode::On {
             if !std::mem::replace(&mut state.launched, true) && items < MANY_ITEMS {
                 return None;
@@ -70,7 +75,7 @@ impl Variants {
 
 /// Saves what is known for later runs. The caller must not hold a case's lock, which is taken after the kernel's.
 fn keep_verdicts(kernel: &Executable) {
-    let verdicts = kernel.variants().0.lock().cases.iter().filter_map(|case| case.verdict()).collect();
+    let verdicts = kernel.variants().state.lock().cases.iter().filter_map(|case| case.verdict()).collect();
     Compiler::global().keep_verdicts(&kernel.key(), verdicts);
 }
 
