@@ -244,3 +244,27 @@ fn a_prime_range_has_groups_that_divide_it_for_any_kernel_that_can_tell() {
         }
     });
 }
+
+#[test]
+fn a_filter_that_clamps_its_coordinates_is_right_at_the_edges() {
+    let source = "kernel void k(global uint *out, global const uchar *in, int w, int h, int r) {
+        int x = get_global_id(0), y = get_global_id(1);
+        if (x >= w || y >= h) return;
+        uint hash = in[clamp(y + 2, 0, h - 1) * w + min((uint)x + 1, w - 1u)];
+        for (int v = max(y - r, 0); v <= min(y + r, h - 1); v++)
+            for (int u = -r; u <= r; u++) hash = hash * 3 + in[v * w + clamp(x + u, 0, w - 1)];
+        out[y * w + x] = hash;
+    }";
+    let mut child = child(|| {
+        each_device(|d| {
+            let (program, mut random) = (d.build(source, ""), Random(7));
+            let input = d.buffer(&Vec::from_iter((0..256 * 64).map(|_| random.below(256) as u8)));
+            for [w, h] in [[256, 64], [251, 63]].into_iter().flat_map(|size: [i32; 2]| [size; VARIANTS]) {
+                let output = d.zeroed::<u32>(256 * 64);
+                d.run(&program, "k", Range::new([256, 64]).local([16, 16]), &[&output, &input, &w, &h, &1]);
+                println!("{w} by {h}: {:x}", digest(d.read::<u32>(&output)));
+            }
+        })
+    });
+    assert!(compare(&mut child, "force").contains("apart from the edges"));
+}

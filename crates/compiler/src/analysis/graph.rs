@@ -144,3 +144,11 @@ impl Nesting {
         anchor
     }
 }
+
+/// The blocks of any function that branch back, each with the place of that edge among its successors.
+pub fn back_edges(function: Value) -> Vec<(Block, usize)> {
+    let order = function.entry().reverse_post_order();
+    let numbers = number(&order);
+    let side = |block: Block| block.successors().iter().position(|next| numbers[next] <= numbers[&block]);
+    order.iter().filter_map(|&block| Some((block, side(block)?))).collect()
+}

@@ -14,7 +14,7 @@ mod plan;
 mod regions;
 mod variable;
 mod vectorize;
-mod work_items;
+pub mod work_items;
 
 use self::plan::{Plan, Rows};
 use crate::analysis::{CANONICAL, Graph};

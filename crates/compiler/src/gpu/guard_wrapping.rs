@@ -3,8 +3,7 @@
 //! The assembler counts such a loop wrongly, and runs past its end. LLVM makes one of `left > 1; left -= 4` by testing
 //! `left - 5 < -2` unsigned, and programs write `for (uint i = n - 1; i < n; i--)`.
 
-use std::collections::HashMap;
-
+use crate::analysis::back_edges;
 use crate::error::Result;
 use crate::ir::Predicate::*;
 use crate::ir::{Block, Opcode, Value};
@@ -13,14 +12,9 @@ use crate::unit::Unit;
 const MAX_DEPTH: u32 = 16;
 
 pub fn run(unit: &mut Unit) -> Result<()> {
-    for function in unit.module().definitions() {
-        let order = function.entry().reverse_post_order();
-        let places: HashMap<_, _> = order.iter().copied().zip(0..).collect();
-        for (place, latch) in order.into_iter().enumerate() {
-            let back = latch.successors().iter().position(|next| places[next] <= place);
-            if back.is_some_and(|side| ends_by_wrapping(latch, side == 0).is_some()) {
-                latch.terminator().forbid_unrolling();
-            }
+    for (latch, side) in unit.module().definitions().into_iter().flat_map(back_edges) {
+        if ends_by_wrapping(latch, side == 0).is_some() {
+            latch.terminator().forbid_unrolling();
         }
     }
     Ok(())

@@ -7,6 +7,7 @@ pub mod emit;
 mod guard_wrapping;
 mod hide_constants;
 mod hoist_loads;
+pub mod keep_coherent;
 mod lower_textures;
 mod lower_work_items;
 mod optimize;
@@ -33,6 +34,7 @@ pub const PASSES: &[Pass] = &[
     separate_views::run,
     branch_back::run,
     guard_wrapping::run,
+    keep_coherent::run,
     emit::name,
     emit::run,
 ];

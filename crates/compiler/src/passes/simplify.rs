@@ -6,6 +6,7 @@ use std::ffi::CStr;
 
 use ferrule_format::Family;
 
+use crate::analysis::back_edges;
 use crate::error::Result;
 use crate::llvm;
 use crate::unit::Unit;
@@ -52,11 +53,5 @@ pub fn run_with_budget(unit: &Unit, budget: &CStr) -> Result<()> {
 }
 
 pub fn has_loops(unit: &Unit) -> bool {
-    unit.module().definitions().into_iter().any(|function| {
-        let mut earlier = std::collections::HashSet::new();
-        function.entry().reverse_post_order().into_iter().any(|block| {
-            earlier.insert(block);
-            block.successors().iter().any(|next| earlier.contains(next))
-        })
-    })
+    unit.module().definitions().into_iter().any(|function| !back_edges(function).is_empty())
 }

@@ -49,9 +49,10 @@ fn the_liberties_of_nvidias_compiler_are_allowed() {
 }
 
 #[test]
-fn only_memory_that_cannot_change_is_read_through_the_read_only_cache() {
+fn only_a_load_that_can_pass_a_store_is_marked_read_only() {
     let kernel =
-        |input| format!("kernel void k(global int *o, {input} i) {{ o[get_global_id(0)] = i[get_global_id(0)]; }}");
+        |input| format!("kernel void k(global int *o, {input} i) {{ o[*i] = 1; o[1] = i[get_global_id(0)]; }}");
+    check("kernel void k(global int *o, constant int *i) { *o = *i; }", "", &["ld.global"], &[".nc"]);
     check(&kernel("global const int *restrict"), "", &["ld.global.nc"], &[]);
     check(&kernel("constant int *"), "", &["ld.global.nc"], &["ld.const"]);
     check(&kernel("global const int *"), "", &["ld.global"], &[".nc"]);

@@ -35,7 +35,7 @@ fn sixteen_work_items_on_bytes_share_one_load_and_one_store() {
     let text = "kernel void k(global uchar *o, global uchar *a, int n) { int i = get_global_id(0); if (i < n) o[i] = a[i] / 3; }";
     let ptx = chosen(&variants(text, "1048576:256:_,_,1048576"), "16x1x1 work-items");
     assert_eq!(
-        ["ld.global", "ld.global.nc.v4", "st.global", "st.global.v4"].map(|word| ptx.matches(word).count()),
+        ["ld.global", "ld.global.v4", "st.global", "st.global.v4"].map(|word| ptx.matches(word).count()),
         [1; 4],
         "{ptx}"
     );
@@ -57,8 +57,8 @@ fn a_sum_into_a_distinct_buffer_stays_in_registers_and_lanes_share_its_operands(
         for (int j = 0; j < n; j++) c[y * n + x] += a[y * n + j] * b[j * n + x];
     }";
     let ptx = chosen(&variants(text, "1024,1024:16,16:_,_,_,1024"), "4x4x1 work-items");
-    let [products, loads, stores] = ["fma.", "ld.global.nc", "st.global"].map(|word| ptx.matches(word).count());
-    assert!(products == 8 * loads && stores == 4, "{ptx}");
+    let [products, loads, stores] = ["fma.", "ld.global", "st.global"].map(|word| ptx.matches(word).count());
+    assert!(products == 8 * (loads - stores) && stores == 4, "{ptx}");
 }
 
 #[test]
@@ -106,4 +106,27 @@ fn an_approximate_operation_is_not_folded_when_its_operand_becomes_known() {
     let text = "kernel void k(global float *p, int n) { p[n] = native_sin((float)n) + p[0] / n; }";
     let ptx = chosen(&variants(text, "1:1:_,3"), "1x1x1");
     assert!(ptx.contains("sin.approx") && ptx.contains("%dynamic_smem_size"), "{ptx}");
+}
+
+#[test]
+fn a_loop_by_the_global_size_is_unrolled_if_all_make_as_many_turns() {
+    let text = "kernel void k(global int *o, global int *a, int n) {
+        int sum = 0;
+        for (int i = get_global_id(0); i < n; i += get_global_size(0)) sum += a[i];
+        o[get_global_id(0)] = sum;
+    }";
+    let ptx = chosen(&variants(text, "131072:128:_,_,1048576"), "4x1x1 work-items");
+    assert!(ptx.matches("ld.global.v4").count() == 8 && !ptx.contains("bra"), "{ptx}");
+}
+
+#[test]
+fn a_filter_has_wide_loads_inside_its_image_and_shares_the_edges_out() {
+    let text = "kernel void k(global float *o, global float *a, int w, int r) {
+        int x = get_global_id(0);
+        float sum = 0;
+        for (int u = max(x - r, 0); u <= min(x + r, w - 1); u++) sum += a[u];
+        o[x] = sum;
+    }";
+    let ptx = chosen(&variants(text, "1048576:256:_,_,1048576,2"), "4x1x1 work-items");
+    assert!(["ld.global.v4", "st.global.v4", "vote.sync.ballot"].iter().all(|word| ptx.contains(word)), "{ptx}");
 }

@@ -44,11 +44,14 @@ pub fn run(unit: &mut Unit, facts: &Facts, plan: &Plan, freedom: Freedom) {
     // What is left of the thread's number is its group's, within the block.
     let slot = thread;
 
+    // Blocks at the edges of an image take longest, and the launch would wait for those that came last.
+    let edges_first = (1..3).rfind(|&axis| plan.items[axis] > 1 && freedom == Freedom::Full);
     let mut inside = context.bool(true);
     for axis in 0..3 {
         let (extent, local) = (facts.extent(axis), facts.local_size[axis]);
         let end = extent.exact().map_or_else(|| whole_groups(&builder, axis, local), |extent| context.i32(extent));
-        let block = block(&builder, axis, end, tile[axis], extent.bound().div_ceil(tile[axis]));
+        let block =
+            block(&builder, axis, end, tile[axis], extent.bound().div_ceil(tile[axis]), edges_first == Some(axis));
         let checked = if freedom == Freedom::Full {
             positions[axis] = sum(scale(block, tile[axis]), positions[axis]);
             positions[axis]
@@ -86,9 +89,20 @@ fn no_wrap(operation: Value) -> Value {
 }
 
 /// The block's place in one dimension, of at most `most` blocks, which cover `extent` work-items.
-fn block<'c>(builder: &Builder<'c>, axis: usize, extent: Value<'c>, tile: u32, most: u32) -> Value<'c> {
-    let (context, forwards) = (builder.context(), bounded(builder, GRID_GROUP, axis, most));
+fn block<'c>(
+    builder: &Builder<'c>,
+    axis: usize,
+    extent: Value<'c>,
+    tile: u32,
+    most: u32,
+    edges_first: bool,
+) -> Value<'c> {
+    let (context, mut forwards) = (builder.context(), bounded(builder, GRID_GROUP, axis, most));
     let last = builder.binary(Opcode::LLVMUDiv, builder.sub(extent, context.i32(1)), context.i32(tile));
+    if edges_first {
+        // Zero wraps round, to become the last.
+        forwards = builder.intrinsic("llvm.umin", &[last.ty()], &[builder.sub(forwards, context.i32(1)), last]);
+    }
     let is_backwards =
         builder.compare(Predicate::LLVMIntNE, field(builder, offset_of!(Launch, backwards)), context.i32(0));
     let place = builder.select(is_backwards, builder.sub(last, forwards), forwards);

@@ -5,14 +5,17 @@
 //! either device can run it.
 
 mod dependence;
+mod even_loops;
 mod for_lanes;
 mod freedom;
+mod interior;
 mod lay_out;
 pub mod leeway;
 mod linear;
 mod merge_accesses;
 mod own_elements;
 mod plan;
+mod restart;
 pub mod specialize;
 mod survey;
 mod widen;
@@ -58,6 +61,15 @@ fn for_threads(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit
     let names_groups = [LOCAL_ID, GRID_GROUP].iter().any(|name| !unit.module().calls_of(name).is_empty());
     specialize::ids(unit, facts, freedom);
     simplify::run_with_budget(unit, c"1500")?;
+    let interior = (freedom == Freedom::Full).then(|| interior::assume(unit, facts)).flatten();
+    if interior.is_some() {
+        // Only this pass sees that `x - 1 <= x + 1`.
+        unit.run_llvm("function(constraint-elimination)")?;
+        simplify::run_with_budget(unit, c"1500")?;
+    }
+    if even_loops::run(unit.kernel) {
+        simplify::run_with_budget(unit, c"200")?;
+    }
     observe(unit);
 
     let (tile, block, choices, summary);
@@ -74,18 +86,22 @@ fn for_threads(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit
         let plans = plan::candidates(&survey, variant, freedom);
         let plan = plans.get(variant.choice as usize).ok_or_else(|| rejected!("there are {} variants", plans.len()))?;
         (tile, block, choices) = (plan.tile(), [plan.block(), 1, 1], plans.len() as u32);
-        summary =
-            survey.obstacle.map_or_else(|| plan.to_string(), |reason| format!("{plan}, and no more because {reason}"));
+        let edges = if interior.is_some() { ", apart from the edges" } else { "" };
+        let limit = survey.obstacle.map(|reason| format!(", and no more because {reason}")).unwrap_or_default();
+        summary = format!("{plan}{edges}{limit}");
 
         // Only here, because the assembler then takes more registers: a kernel that waits for other groups needs as
         // many of them to fit as before.
         (unit.info.required_group_size, unit.info.uniform_groups) = (Some(block), true);
         unroll(unit, plan)?;
+        if let Some(interior) = interior {
+            interior.add_edges(unit, facts)?;
+        }
         lay_out::run(unit, facts, plan, freedom);
         observe(unit);
         if plan.lanes() > 1 {
             unit.run_llvm(&format!("function({CANONICAL})"))?;
-            widen::run(unit.kernel, plan.items)?;
+            widen::run(unit, plan)?;
             unit.run_llvm("function(mem2reg,simplifycfg)")?;
             observe(unit);
         }

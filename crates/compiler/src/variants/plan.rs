@@ -8,7 +8,7 @@ use ferrule_format::variant::{ALIGN, Variant};
 use super::freedom::Freedom;
 use super::survey::{Access, Survey};
 
-const WARP: u32 = 32;
+pub const WARP: u32 = 32;
 /// With several lanes. There are up to three more with one.
 const MAX_COARSE: usize = 7;
 /// Of all lanes together. More would miss the instruction cache, and take long to assemble.

@@ -7,10 +7,14 @@ use std::collections::HashMap;
 
 use super::LANE;
 use super::dependence::{Dependence, Parting};
+use super::plan::Plan;
+use super::restart::{self, Turn};
 use crate::analysis::Graph;
 use crate::error::{Result, rejected};
-use crate::ir::{Block, Builder, Opcode, Predicate, Value};
-use crate::passes::primitives::dimension;
+use crate::gpu::keep_coherent::is_read_only_load;
+use crate::ir::{Block, Builder, Opcode, Value};
+use crate::passes::primitives::{LOCAL_ID, dimension};
+use crate::unit::Unit;
 
 /// Regions that are entered in several places are copied for each, so the size of the result is only roughly known.
 const MAX_INSTRUCTIONS: usize = 60_000;
@@ -37,12 +41,15 @@ struct Widener<'a, 'c> {
     /// The blocks in which all lanes run in step, and those of them that are yet to be written.
     in_step: HashMap<usize, Block<'c>>,
     pending: Vec<usize>,
-    /// The block that starts again, with the coordinates of the lane that is [`EACH`].
-    restart: Option<(Block<'c>, [Value<'c>; 3])>,
+    /// The variable that says whether the thread's lanes are to start again, if they may be.
+    failed: Option<Value<'c>>,
+    /// The work-item that is [`EACH`].
+    turn: Option<Turn<'c>>,
     size: usize,
 }
 
-pub fn run(function: Value, items: [u32; 3]) -> Result<()> {
+pub fn run(unit: &mut Unit, plan: &Plan) -> Result<()> {
+    let (function, items) = (unit.kernel, plan.items);
     let graph = &Graph::of(function);
     let dependence = &Dependence::of(graph);
     if dependence.parts_at_barrier {
@@ -64,7 +71,8 @@ pub fn run(function: Value, items: [u32; 3]) -> Result<()> {
         allocas,
         in_step,
         pending,
-        restart: None,
+        failed: None,
+        turn: None,
         size: 0,
     };
     while let Some(block) = widener.pending.pop() {
@@ -73,8 +81,16 @@ pub fn run(function: Value, items: [u32; 3]) -> Result<()> {
             return Err(rejected!("its code would be too large"));
         }
     }
+    widener.end(unit, plan);
     function.remove_unreachable_blocks();
     Ok(())
+}
+
+/// Whether a branch's weights say that one side is not worth a copy in step.
+fn is_rare(branch: Value, side: usize) -> bool {
+    let operands = branch.metadata("prof").map(Value::node_operands).unwrap_or_default();
+    let weights: Vec<_> = operands.into_iter().filter_map(Value::as_u64).collect();
+    weights.len() == 2 && weights[side] < weights[1 - side] / 1000
 }
 
 impl<'c> Widener<'_, 'c> {
@@ -104,8 +120,10 @@ impl<'c> Widener<'_, 'c> {
         if !value.is_instruction() {
             value
         } else if value.is_call_of(LANE) {
-            let each = self.restart.filter(|_| lane == EACH);
-            each.map_or_else(|| value.context().i32(lane[dimension(value)]), |(_, lane)| lane[dimension(value)])
+            let each = self.turn.filter(|_| lane == EACH);
+            each.map_or_else(|| value.context().i32(lane[dimension(value)]), |turn| turn.lane[dimension(value)])
+        } else if let Some(turn) = self.turn.filter(|_| lane == EACH && value.is_call_of(LOCAL_ID)) {
+            turn.thread
         } else if value.is(Opcode::LLVMAlloca) {
             *self.allocas.entry(key).or_insert_with(|| {
                 let copy = value.duplicate();
@@ -149,6 +167,10 @@ impl<'c> Widener<'_, 'c> {
             copy.set_operand(index, self.get(builder, known, operand, lane));
         }
         builder.insert(copy);
+        if lane == EACH && is_read_only_load(copy) {
+            // This code is too rare to decide what kind of loads the kernel has.
+            copy.set_metadata("invariant.load", None);
+        }
         self.size += 1;
         copy
     }
@@ -181,7 +203,6 @@ impl<'c> Widener<'_, 'c> {
     fn write_in_step(&mut self, block: usize) {
         let (graph, lanes, builder) = (self.graph, self.lanes(), Builder::at_end(self.in_step[&block]));
         if block == graph.exit() {
-            builder.ret_void();
             return;
         }
         let mut known = self.copy_body(&builder, graph.blocks[block], &lanes);
@@ -193,7 +214,8 @@ impl<'c> Widener<'_, 'c> {
             }
             Some((Parting::Unlikely, condition)) => {
                 self.go_on_if_agreed(&builder, &mut known, block, condition);
-                builder.jump(self.restart());
+                builder.store(self.function.context().bool(true), self.failed());
+                builder.jump(self.in_step(graph.exit()));
             }
             Some((Parting::Region { blocks, join, hopeful }, condition)) => {
                 // The first lane's run of a loop must not change what the others decide by.
@@ -218,7 +240,9 @@ impl<'c> Widener<'_, 'c> {
     fn go_on_if_agreed(&mut self, builder: &Builder<'c>, known: &mut Known<'c>, block: usize, condition: Value<'c>) {
         let owners = self.owners(condition, &self.lanes());
         let votes: Vec<_> = owners.into_iter().map(|lane| self.get(builder, known, condition, lane)).collect();
-        for (side, &next) in self.graph.successors[block].iter().enumerate() {
+        let branch = self.graph.blocks[block].terminator();
+        for (side, &next) in self.graph.successors[block].iter().enumerate().filter(|&(side, _)| !is_rare(branch, side))
+        {
             let takes = votes.iter().map(|&vote| if side == 0 { vote } else { builder.not(vote) });
             let all = takes.reduce(|all, vote| builder.and(all, vote)).expect("there is a lane");
             let otherwise = self.function.append_block();
@@ -240,32 +264,24 @@ impl<'c> Widener<'_, 'c> {
         copies
     }
 
-    /// A loop that runs the whole kernel for each lane in turn.
-    fn restart(&mut self) -> Block<'c> {
-        if let Some((block, _)) = self.restart {
-            return block;
-        }
-        let (context, [x, y, z]) = (self.function.context(), self.items);
-        let [start, head, latch] = [(); 3].map(|()| self.function.append_block());
-        Builder::at_end(start).jump(head);
-        let builder = Builder::at_end(head);
-        let index = builder.phi(context.int(32));
-        let lane = [(1, x), (x, y), (x * y, z)].map(|(stride, count)| {
-            builder.binary(
-                Opcode::LLVMURem,
-                builder.binary(Opcode::LLVMUDiv, index, context.i32(stride)),
-                context.i32(count),
-            )
-        });
-        self.restart = Some((start, lane));
-        builder.jump(self.write_alone(&Vec::from_iter(0..self.graph.exit()), EACH, latch)[&0]);
+    fn failed(&mut self) -> Value<'c> {
+        let no = self.function.context().bool(false);
+        *self.failed.get_or_insert_with(|| {
+            let variable = self.prologue.alloca(no.ty());
+            self.prologue.store(no, variable);
+            variable
+        })
+    }
 
-        builder.move_to_end(latch);
-        let next = builder.add_nuw(index, context.i32(1));
-        let more = builder.compare(Predicate::LLVMIntULT, next, context.i32(x * y * z));
-        builder.branch(more, head, self.in_step(self.graph.exit())).forbid_unrolling();
-        index.add_incoming(context.i32(0), start);
-        index.add_incoming(next, latch);
-        start
+    /// Writes the block that all lanes come to, which runs the whole kernel again for those that need it.
+    fn end(&mut self, unit: &mut Unit<'c>, plan: &Plan) {
+        let builder = Builder::at_end(self.in_step(self.graph.exit()));
+        let Some(failed) = self.failed else {
+            builder.ret_void();
+            return;
+        };
+        let turn = restart::share(unit, &builder, plan, builder.load(unit.context().int(1), failed));
+        self.turn = Some(turn);
+        builder.jump(self.write_alone(&Vec::from_iter(0..self.graph.exit()), EACH, turn.latch)[&0]);
     }
 }
