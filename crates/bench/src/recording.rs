@@ -11,6 +11,9 @@ pub struct Recording {
     release: sys::clReleaseCommandBufferKHR_t,
 }
 
+// SAFETY: any thread may use a command buffer.
+unsafe impl Send for Recording {}
+
 impl Recording {
     /// Records `count` launches of `items` work-items in groups of `group`.
     pub fn of_launches(

@@ -54,6 +54,8 @@ pub fn rows(reduced: bool) -> Vec<Row> {
         Row { batch, ..row.target(target).tier(Tier::Quick) }
     }));
     if !reduced {
+        let row = Row::new("launch/chain/four-threads".into(), Threads::new);
+        rows.push(Row { group: None, batch: 4 * Threads::LENGTH, ..row });
         let row = Row::new("launch/cpu-in-long-wait".into(), LongWait::new);
         rows.push(Row { group: None, unit: Unit::Cores, ..row.target(20.0) });
     }
@@ -142,6 +144,26 @@ impl Chain {
         Ok(())
     }
 
+    fn reset(&mut self) -> Result<()> {
+        self.host.fill(0);
+        Ok(self.queue.fill(&self.state, 0u32, 0, 4 * Self::ELEMENTS)?)
+    }
+
+    /// Checks the one run since a reset, which took so long.
+    fn verify(&self, seconds: f64) -> Result<()> {
+        let expected: Vec<_> = (0..Self::ELEMENTS).map(|element| self.model(element)).collect();
+        verify(&self.queue.read_vec::<u32>(&self.state)?, Rigour::default(), |element| expected[element])?;
+        if let [first, .., last] = self.times.as_flattened() {
+            ensure!(self.times.as_flattened().is_sorted(), "the profiling times of a chain are out of order");
+            let span = Duration::from_nanos(last - first).as_secs_f64();
+            ensure!(
+                span > 0.0 && span < 1.1 * seconds,
+                "a chain of {seconds} s has profiling times that span {span} s"
+            );
+        }
+        Ok(())
+    }
+
     /// The state after one chain that starts from zeros.
     fn model(&self, element: usize) -> u32 {
         (0..self.length).fold(0, |state, index| {
@@ -158,20 +180,39 @@ impl Workload for Chain {
     }
 
     fn check(&mut self, session: &Session) -> Result<()> {
-        self.host.fill(0);
-        self.queue.fill(&self.state, 0u32, 0, 4 * Self::ELEMENTS)?;
+        self.reset()?;
         let seconds = self.run(session, 1)?;
-        let expected: Vec<_> = (0..Self::ELEMENTS).map(|element| self.model(element)).collect();
-        verify(&self.queue.read_vec::<u32>(&self.state)?, Rigour::default(), |element| expected[element])?;
-        if let [first, .., last] = self.times.as_flattened() {
-            ensure!(self.times.as_flattened().is_sorted(), "the profiling times of a chain are out of order");
-            let span = Duration::from_nanos(last - first).as_secs_f64();
-            ensure!(
-                span > 0.0 && span < 1.1 * seconds,
-                "a chain of {seconds} s has profiling times that span {span} s"
-            );
-        }
-        Ok(())
+        self.verify(seconds)
+    }
+}
+
+/// Chains on queues of their own, each fed by a thread.
+struct Threads([Chain; 4]);
+
+impl Threads {
+    const LENGTH: u32 = 4000;
+
+    fn new(session: &Session) -> Result<Self> {
+        let chain = || Chain::new(session, Style::Same, Self::LENGTH);
+        Ok(Self([chain()?, chain()?, chain()?, chain()?]))
+    }
+}
+
+impl Workload for Threads {
+    fn run(&mut self, _: &Session, repeats: u32) -> Result<f64> {
+        timed(|| {
+            std::thread::scope(|scope| {
+                let feed = |chain: &mut Chain| (0..repeats).try_for_each(|_| chain.run_once());
+                let threads = self.0.each_mut().map(|chain| scope.spawn(move || feed(chain)));
+                threads.into_iter().try_for_each(|thread| thread.join().expect("a chain does not panic"))
+            })
+        })
+    }
+
+    fn check(&mut self, session: &Session) -> Result<()> {
+        self.0.iter_mut().try_for_each(Chain::reset)?;
+        let seconds = self.run(session, 1)?;
+        self.0.iter().try_for_each(|chain| chain.verify(seconds))
     }
 }
 
