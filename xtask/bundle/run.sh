@@ -8,7 +8,7 @@ set -u
 here=$(dirname "$(readlink -f "$0")")
 
 # The tests left out need the source tree or developers' tools.
-tests() { "$here/driver-tests" --skip examples:: --skip simulated:: --skip ptxas "$@"; }
+tests() { "$here/driver-tests" --skip examples:: --skip simulated:: --skip ptxas --skip libllvm "$@"; }
 
 case "${1:-}" in
 test) shift && tests "$@" ;;

@@ -23,7 +23,7 @@ fn expression(rng: &mut Rng, depth: u32) -> (String, Meaning) {
         };
     }
     let ((a, first), (b, second), n) = (expression(rng, depth - 1), expression(rng, depth / 2), rng.i32(1..6));
-    let (text, operation): (_, fn(i32, i32, i32) -> i32) = match rng.usize(..12) {
+    let (text, operation): (_, fn(i32, i32, i32) -> i32) = match rng.usize(..14) {
         0..3 => (format!("{a} + {b}"), |a, b, _| a + b),
         3 => (format!("{a} - {b}"), |a, b, _| a - b),
         4 => (format!("{a} * {n} + {b}"), |a, b, n| a * n + b),
@@ -35,6 +35,8 @@ fn expression(rng: &mut Rng, depth: u32) -> (String, Meaning) {
             (format!("(int)min((uint){a}, {n}u) + max({a}, {b})"), |a, b, n| (a as u32).min(n as u32) as i32 + a.max(b))
         }
         10 => (format!("(char)({a} * 9) + (uchar){b}"), |a, b, _| i32::from((a * 9) as i8) + i32::from(b as u8)),
+        11 => (format!("2 * {a} - {a} % {n} + {b}"), |a, b, n| 2 * a - a % n + b),
+        12 => (format!("{a} - ({a} & {n}) + ({b} & 12)"), |a, b, n| a - (a & n) + (b & 12)),
         _ => (format!("{a} < {n} ? {a} : {b}"), |a, b, n| if a < n { a } else { b }),
     };
     (format!("({text})"), Box::new(move |at| operation(first(at), second(at), n)))
@@ -87,5 +89,29 @@ fn an_index_that_overflows_is_caught_where_it_lands() {
     for variants in ["off", "force"] {
         let printed = run.env("FERRULE_VARIANTS", variants).run().stderr;
         assert!(printed.contains("writes 1 byte at offset -429496"), "{printed}");
+    }
+}
+
+#[test]
+fn a_kernel_whose_accesses_are_all_proved_is_laid_on_threads_as_freely_as_ever() {
+    const SOURCE: &str = "
+        kernel void stencil(global float *out, global const float *in, int w, int h) {
+            int x = get_global_id(0), y = get_global_id(1), i = y * w + x;
+            if (x > 0 && y > 0 && x < w - 1 && y < h - 1) out[i - i % 8 + x % 8] = cos(in[i - w - 1] + in[i + w + 1]);
+        }
+        kernel void gather(global float *out, global const int *in, int w, int h) { out[in[get_global_id(0)]] = 0; }";
+    let mut forced = child(|| {
+        each_device(|d| {
+            let (program, out, input) = (d.build(SOURCE, CHECK), d.zeroed::<f32>(64 * 16), d.zeroed::<i32>(64 * 16));
+            for name in ["stencil", "gather"] {
+                d.run(&program, name, Range::new([64, 16]).local([16, 4]), &[&out, &input, &64, &16]);
+            }
+        });
+    });
+    // A report's atomic operations are what keeps a kernel to one work-item to a thread.
+    let log = forced.env("FERRULE_VARIANTS", "force").env("FERRULE_LOG", "info").run().stderr;
+    for (name, has_tests) in [("stencil", false), ("gather", true)] {
+        let line = log.lines().find(|line| line.contains(&format!("{name}: specialised"))).unwrap();
+        assert_eq!(line.contains("may wait"), has_tests, "{log}");
     }
 }

@@ -129,13 +129,15 @@ impl<'a, 'c> Tracer<'a, 'c> {
             _ if pointer.is_instruction() => Some(self.look_up(pointer)),
             _ if pointer.is_parameter() => self.argument(pointer),
             _ if pointer.is_variable() => {
+                // The builtins' own tables need no tests.
+                let symbol = pointer.name().strip_prefix("user.")?.to_owned();
                 let space = match pointer.ty().space()? {
                     space::LOCAL => "local",
                     space::CONSTANT => "constant",
                     _ => "global",
                 };
                 let size = pointer.value_type().is_sized().then(|| module.size_of(pointer.value_type()))?;
-                Some(self.variable(space, source_name(&pointer.name()), size))
+                Some(self.variable(space, source_name(&symbol), size))
             }
             _ => is_null(pointer).then(|| self.null()),
         }
@@ -260,5 +262,5 @@ fn advance<'c>(builder: &Builder<'c>, mut offset: Value<'c>, step: Value<'c>) ->
 /// A variable's own name, without its function's or what the compiler has added.
 fn source_name(symbol: &str) -> &str {
     let is_number = |part: &&str| part.bytes().all(|byte| byte.is_ascii_digit());
-    symbol.split('.').skip(1).filter(|part| !is_number(part)).last().unwrap_or_default()
+    symbol.rsplit('.').find(|part| !is_number(part)).unwrap_or_default()
 }

@@ -21,6 +21,8 @@ unsafe extern "C" {
 }
 
 const MAX_DEPTH: u32 = 24;
+/// The most parts of an input's range that are tried.
+const MAX_PARTS: u32 = 200;
 
 /// The least and the greatest value.
 type Interval = [i128; 2];
@@ -45,6 +47,9 @@ struct Place<'c> {
     ranges: *mut c_void,
     at: Value<'c>,
     known: HashMap<Value<'c>, Interval>,
+    /// What the latest comparison is computed from, and whether it has met any value twice.
+    inputs: Vec<(Value<'c>, Interval)>,
+    repeats: bool,
     /// Values that branches have ruled out. LLVM keeps only one for each integer, and a stencil's test has two.
     excluded: Vec<(Value<'c>, i64)>,
 }
@@ -70,7 +75,7 @@ impl<'c> Place<'c> {
                 _ => {}
             }
         }
-        Self { ranges, at, known: HashMap::new(), excluded }
+        Self { ranges, at, known: HashMap::new(), inputs: Vec::new(), repeats: false, excluded }
     }
 
     fn decide(&mut self, condition: Value<'c>, depth: u32) -> Option<bool> {
@@ -80,12 +85,42 @@ impl<'c> Place<'c> {
             return if both.contains(&Some(decisive)) { Some(decisive) } else { both[0].and(both[1]) };
         }
         (condition.is(Opcode::LLVMICmp) && is_small(condition.operand(0))).then_some(())?;
-        let [left, right] = [0, 1].map(|side| self.range(condition.operand(side), MAX_DEPTH));
-        compare(condition.predicate(), left, right)
+        (self.inputs, self.repeats) = (Vec::new(), false);
+        self.compare(condition, None).or_else(|| {
+            let inputs = std::mem::take(&mut self.inputs);
+            let worth_splitting = inputs.into_iter().filter(|(_, range)| self.repeats && range[0] < range[1]);
+            Vec::from_iter(worth_splitting.take(3))
+                .into_iter()
+                .find_map(|(input, range)| self.split(condition, input, range))
+        })
+    }
+
+    /// Intervals overestimate where one input enters twice, as in `i - i % n`, but the less the shorter they are.
+    fn split(&mut self, comparison: Value<'c>, input: Value<'c>, range: Interval) -> Option<bool> {
+        let (mut pending, mut outcome) = (vec![range], None);
+        for _ in 0..MAX_PARTS {
+            let Some([least, most]) = pending.pop() else { return outcome };
+            match self.compare(comparison, Some((input, [least, most]))) {
+                Some(own) if *outcome.get_or_insert(own) == own => {}
+                None if least < most => {
+                    let middle = (least + most) >> 1;
+                    pending.extend([[least, middle], [middle + 1, most]]);
+                }
+                _ => return None,
+            }
+        }
+        None
+    }
+
+    fn compare(&mut self, comparison: Value<'c>, assumed: Option<(Value<'c>, Interval)>) -> Option<bool> {
+        self.known = HashMap::from_iter(assumed);
+        let [left, right] = [0, 1].map(|side| self.range(comparison.operand(side), MAX_DEPTH));
+        compare(comparison.predicate(), left, right)
     }
 
     fn range(&mut self, value: Value<'c>, depth: u32) -> Interval {
         if let Some(&known) = self.known.get(&value) {
+            self.repeats |= known[0] < known[1];
             return known;
         }
         let mut ends = [0; 2];
@@ -100,6 +135,7 @@ impl<'c> Place<'c> {
         }
         let is_excluded = |end: i128| self.excluded.iter().any(|&(own, number)| own == value && end == number.into());
         range = [range[0] + i128::from(is_excluded(range[0])), range[1] - i128::from(is_excluded(range[1]))];
+        self.inputs.extend(computed.is_none().then_some((value, range)));
         self.known.insert(value, range);
         range
     }
@@ -137,7 +173,14 @@ impl<'c> Place<'c> {
             LLVMAShr if shift.is_some() => corners(|a, b| a >> b),
             LLVMLShr if shift.is_some() && natural => corners(|a, b| a >> b),
             LLVMSDiv | LLVMUDiv if natural && b[0] > 0 => corners(|a, b| a / b),
+            LLVMSRem | LLVMURem if natural && b[0] > 0 && b[0] == b[1] && a[0] / b[0] == a[1] / b[0] => {
+                Some(a.map(|end| end % b[0]))
+            }
             LLVMSRem | LLVMURem if natural && b[0] > 0 => Some([0, a[1].min(b[1] - 1)]),
+            // A run of ones keeps the order of values that agree in the bits above it.
+            LLVMAnd if natural && run_end(b).is_some_and(|end| a[0] >> end == a[1] >> end) => {
+                Some(a.map(|end| end & b[0]))
+            }
             LLVMAnd if natural => Some([0, a[1].min(b[1])]),
             LLVMCall if !natural && name.starts_with("llvm.u") => None,
             LLVMCall if extreme?.contains("min") => corners(i128::min),
@@ -157,6 +200,13 @@ fn terms(condition: Value) -> Option<(bool, [Value; 2])> {
         Opcode::LLVMSelect if operand(1).as_u64() == Some(1) => Some((true, [0, 2].map(operand))),
         _ => None,
     }
+}
+
+/// The bit above a constant's ones, if they are all together.
+fn run_end(mask: Interval) -> Option<u32> {
+    let start = (mask[0] == mask[1] && mask[0] > 0).then(|| mask[0].trailing_zeros())?;
+    let end = start + (mask[0] >> start).trailing_ones();
+    (mask[0] >> end == 0).then_some(end)
 }
 
 fn is_small(value: Value) -> bool {
