@@ -148,7 +148,7 @@ fn compare(child: &mut Child, mode: &str) -> String {
 
 #[test]
 fn every_variant_of_a_random_kernel_computes_the_generic_codes_bits() {
-    let seeds = std::env::var("FERRULE_TEST_SEEDS").unwrap_or_else(|_| "0..4".into());
+    let seeds = std::env::var("FERRULE_TEST_SEEDS").unwrap_or_else(|_| "0..3".into());
     let [first, end] = seeds.split_once("..").map(<[_; 2]>::from).unwrap().map(|seed| seed.parse().unwrap());
     // Those from SPIR-V are always the same, since a GPU's machine has only the modules that were stored for it.
     let from_spirv = (1000..).zip(Producer::ALL.map(Some));

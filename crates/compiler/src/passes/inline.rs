@@ -2,15 +2,15 @@
 
 use ferrule_format::Family;
 
-use super::{lower_images, primitives};
-use crate::cpu::keep_apart;
+use super::{keep_apart, lower_images, primitives};
 use crate::error::Result;
 use crate::ir::Place;
 use crate::unit::Unit;
 
 pub fn run(unit: &mut Unit) -> Result<()> {
     let module = unit.module();
-    if unit.target.family() == Family::Cpu {
+    // The bounds that are checked don't pass through calls, but the CPU could not afford to inline all the same.
+    if unit.code.checks.is_none() || unit.target.family() == Family::Cpu {
         keep_apart::run(unit.kernel);
     }
     let special = module.functions().into_iter().filter(|function| {

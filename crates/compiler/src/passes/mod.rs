@@ -9,6 +9,7 @@ pub mod fold_constant_space;
 pub mod guard_divisors;
 pub mod inline;
 pub mod isolate;
+pub mod keep_apart;
 pub mod keep_multiply_add;
 pub mod link_builtins;
 pub mod lower_arguments;

@@ -130,3 +130,18 @@ fn a_filter_has_wide_loads_inside_its_image_and_shares_the_edges_out() {
     let ptx = chosen(&variants(text, "1048576:256:_,_,1048576,2"), "4x1x1 work-items");
     assert!(["ld.global.v4", "st.global.v4", "vote.sync.ballot"].iter().all(|word| ptx.contains(word)), "{ptx}");
 }
+
+#[test]
+fn a_huge_kernel_calls_its_large_functions_until_it_is_hot() {
+    let text = format!(
+        "uint f(uint x) {{ {} return x * x; }} kernel void k(global uint *p) {{ {} }}",
+        "x += 3;".repeat(3500),
+        "p[*p] = f(*p);".repeat(40)
+    );
+    let module = build(&text, "", GPU).unwrap().module;
+    let calls = |variant| {
+        let ptx = generate(Generate { variant, ..generation(&module, "k", GPU) }).image;
+        String::from_utf8(ptx).unwrap().matches("call.uni").count()
+    };
+    assert_eq!([calls(None), calls(parse_variant("0:64:64:", &module.kernels[0]))], [40, 0]);
+}

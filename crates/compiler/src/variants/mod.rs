@@ -31,8 +31,8 @@ use self::survey::Survey;
 use crate::analysis::CANONICAL;
 use crate::error::{Result, rejected};
 use crate::passes::primitives::{GRID_GROUP, LOCAL_ID};
-use crate::passes::separate_views;
 use crate::passes::simplify::{self, COMBINE, HOIST};
+use crate::passes::{keep_apart, separate_views};
 use crate::unit::Unit;
 use crate::{gpu, llvm};
 
@@ -42,6 +42,7 @@ const LANE: &str = "__ferrule_lane_of_thread";
 
 pub fn run(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit)) -> Result<()> {
     if unit.target.family() == Family::Cuda {
+        keep_apart::undo(unit)?;
         return for_threads(unit, variant, observe);
     }
     if variant.least_threads > 0 || variant.choice == 1 {
