@@ -55,10 +55,10 @@ fn each_calls_output_is_whole() {
         if (id % 3)
             printf("%d %s %v2hld\n", id, id % 2 ? "odd" : "even", (int2)(-id, 2 * id));
     }"#;
-    let output = child(|| each_device(|d| d.run(&d.build(SOURCE, ""), "k", ITEMS, &[]))).run();
+    let output = child(|| each_device(|d| d.each_form(SOURCE, "", |program| d.run(program, "k", ITEMS, &[])))).run();
     let line = |id: i32| format!("{id} {} {},{}", ["even", "odd"][id as usize % 2], -id, 2 * id);
     let expected: HashSet<_> = (0..ITEMS as i32).filter(|id| id % 3 != 0).map(line).collect();
-    assert_eq!(output.stdout.lines().count(), expected.len() * devices());
+    assert_eq!(output.stdout.lines().count(), expected.len() * FORMS * devices());
     assert_eq!(output.stdout.lines().map(str::to_owned).collect::<HashSet<_>>(), expected);
 }
 
@@ -70,11 +70,16 @@ fn a_call_that_finds_the_buffer_full_prints_nothing_and_says_so() {
     }"#;
     let mut prints = child(|| {
         each_device(|d| {
-            let results = d.zeroed::<u32>(2);
-            d.run(&d.build(SOURCE, ""), "k", ITEMS, &[&results]);
-            let [printed, refused] = d.read::<u32>(&results)[..] else { unreachable!() };
-            assert!(refused > 0 && (printed + refused) as usize == ITEMS, "{printed} printed and {refused} refused");
-            eprintln!("printed {printed}");
+            d.forms(&[Producer::Translator15O0], SOURCE, "", |program| {
+                let results = d.zeroed::<u32>(2);
+                d.run(program, "k", ITEMS, &[&results]);
+                let [printed, refused] = d.read::<u32>(&results)[..] else { unreachable!() };
+                assert!(
+                    refused > 0 && (printed + refused) as usize == ITEMS,
+                    "{printed} printed and {refused} refused"
+                );
+                eprintln!("printed {printed}");
+            });
         });
     });
     let output = prints.run();

@@ -91,7 +91,11 @@ impl Writer<'_> {
                 format!("if ({condition}) {{ {yes} }} else {{ {} }}", self.block(depth + 1, false, 2))
             }
             13 | 14 => {
-                let (end, body) = (self.random.pick(&["p", "3", "w"]), self.block(depth + 1, together, 3));
+                // Long loops within each other would take a minute.
+                let (end, body) = (
+                    self.random.pick(&["p", "3", if depth == 0 { "w" } else { "5" }]),
+                    self.block(depth + 1, together, 3),
+                );
                 let step = self.random.pick(&["1", "1", "h"]);
                 format!(
                     "for (int j = 0; j < {end}; j += {step}) {{ b += in[{}]; {body} }}",
