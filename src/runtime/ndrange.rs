@@ -22,9 +22,10 @@ pub struct NdRange {
     pub local: Option<[usize; 3]>,
 }
 
-/// The local size last chosen for a kernel, with the device's address and the global size that it was chosen for.
+/// The local sizes last chosen for a kernel, each with the device's address and the global size that it was chosen for.
+/// Choosing takes longer than launching.
 #[derive(Clone, Copy, Default)]
-pub(super) struct GroupChoice(Option<(Occasion, [u32; 3])>);
+pub(super) struct GroupChoice([(Occasion, [u32; 3]); 8]);
 
 type Occasion = (usize, [usize; 3]);
 
@@ -46,10 +47,13 @@ impl NdRange {
         let required = info.required_group_size.map(|sizes| sizes.map(|size| size as usize));
         let Some(local) = self.local.or(required) else {
             let key = (std::ptr::from_ref(device) as usize, global);
-            if last.0.is_none_or(|(other, _)| other != key) {
-                last.0 = Some((key, choose_for(kernel, global.map(|size| size.max(1)))?));
+            if let Some(&(_, local)) = last.0.iter().find(|(other, _)| *other == key) {
+                return Ok(local);
             }
-            return Ok(last.0.map_or([1; 3], |(_, local)| local));
+            let local = choose_for(kernel, global.map(|size| size.max(1)))?;
+            last.0.rotate_right(1);
+            last.0[0] = (key, local);
+            return Ok(local);
         };
         let name = &info.name;
         let items = local.iter().fold(1_usize, |items, &size| items.saturating_mul(size));
@@ -117,14 +121,19 @@ impl NdRange {
 
 fn choose_for(kernel: &Executable, global: [usize; 3]) -> Result<[u32; 3]> {
     let device = kernel.device().properties();
+    let all_items = global.iter().fold(1_usize, |items, &size| items.saturating_mul(size));
+    if all_items <= device.preferred_group_multiple as usize {
+        return Ok(global.map(|size| size as u32));
+    }
     let usual = if device.unified_memory { MAX_GROUP_SIZE } else { SAFE_GROUP_SIZE };
     let shape = |most| Shaper::new(device, global, kernel.info().uniform_groups, most).best();
     let (safe, free) = (shape(usual), Shaper::new(device, global, false, usual));
     // Where the language wants groups that divide the range, a kernel that cannot tell may still have others.
-    if free.score(safe) < POOR * free.score(free.best())
+    let ragged = if kernel.info().uniform_groups { free.best() } else { safe };
+    if free.score(safe) < POOR * free.score(ragged)
         && kernel.code()?.leeway.as_ref().is_some_and(|leeway| leeway.ignores_groups)
     {
-        return Ok(free.best());
+        return Ok(ragged);
     }
     let items: u32 = safe.iter().product();
     let whole_range = (0..3).all(|axis| safe[axis] as usize == global[axis]);

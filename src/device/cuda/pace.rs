@@ -3,6 +3,8 @@
 //! Progress is reported only at the end of a batch. So that an event is not seen late behind long kernels, batching starts
 //! only once the GPU has been seen to run launches quickly, and stops when it does not.
 
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
 use ferrule_settings::Batching;
@@ -67,5 +69,26 @@ impl Pace {
     /// Notes that the application waits, so that a loop of launches and waits is no burst.
     pub fn interrupt(&mut self) {
         (self.burst, self.batching) = (0, false);
+    }
+}
+
+/// Whether the application waits after each operation, so that a launch can be marked without being asked.
+#[derive(Default)]
+pub struct Habit {
+    last_wait: AtomicU64,
+    waits_for_each: AtomicBool,
+}
+
+impl Habit {
+    pub fn note_wait(&self, ticket: Ticket) {
+        let last = self.last_wait.load(Relaxed);
+        if ticket.0 > last {
+            self.last_wait.store(ticket.0, Relaxed);
+            self.waits_for_each.store(ticket.0 == last + 1, Relaxed);
+        }
+    }
+
+    pub fn expects_wait(&self, ticket: Ticket) -> bool {
+        self.waits_for_each.load(Relaxed) && ticket.0 == self.last_wait.load(Relaxed) + 1
     }
 }

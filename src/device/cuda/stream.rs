@@ -11,7 +11,7 @@ use super::batch::{BATCH, Batch, LONG_BATCH};
 use super::call::Call;
 use super::channel::{Channel, Lease};
 use super::memory::{self, Block, is_pinned};
-use super::pace::Pace;
+use super::pace::{Habit, Pace};
 use super::session::{Current, Session};
 use super::timer::{self, Stamp, Stamps};
 use super::{lifetime, staging};
@@ -34,6 +34,7 @@ pub struct CudaStream(Arc<Shared>);
 struct Shared {
     channel: Lease,
     state: Mutex<State>,
+    habit: Habit,
 }
 
 struct State {
@@ -93,7 +94,7 @@ impl CudaStream {
             last_stamp: None,
             stamps: Stamps::default(),
         };
-        Ok(Self(Arc::new(Shared { channel: Channel::take(session)?, state: state.into() })))
+        Ok(Self(Arc::new(Shared { channel: Channel::take(session)?, state: state.into(), habit: Habit::default() })))
     }
 
     /// # Safety
@@ -135,8 +136,8 @@ impl CudaStream {
                 call.launch(channel, &current)?;
             }
         }
-        channel.count(1);
-        let ticket = self.conclude(hints, &current);
+        let watched = self.0.habit.expects_wait(channel.count(1)) || hints.watched;
+        let ticket = self.conclude(Hints { watched, ..hints }, &current);
         state.pace.resume();
         ticket
     }
@@ -352,6 +353,7 @@ impl Stream for CudaStream {
 
     fn wait(&self, ticket: Ticket) -> Result<()> {
         self.reach(ticket)?;
+        self.0.habit.note_wait(ticket);
         self.0.channel.wait(ticket)
     }
 }
