@@ -1,8 +1,10 @@
 //! The host's side of `-cl-ferrule-check`: the bounds that a launch is given, and the report of its faults.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::fmt::Write;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ferrule_format::abi::{Bounds, Fault};
 use ferrule_format::observed::Record;
@@ -12,32 +14,33 @@ use parking_lot::Mutex;
 use super::command::Submission;
 use super::compiled::Executable;
 use super::launch::Operand;
-use crate::device::{Allocation, Hints, MemoryKind};
-use crate::error::Result;
+use super::timeline::Held;
+use crate::device::{Allocation, Hints, MemoryKind, Stream, Ticket};
+use crate::error::{Error, Result};
 use crate::observer;
 
 /// The most faults that a process prints. Each place in each kernel is printed once.
 const MOST_PRINTED: usize = 100;
+const MOST_UNSEEN: usize = 96;
 
-/// Whether a launch of this code has to be waited for, to see its faults.
+/// Whether the code has any test left.
 pub(super) fn can_fault(code: &KernelCode) -> bool {
     code.checks.as_ref().is_some_and(|checks| !checks.sites.is_empty())
 }
 
 /// One launch of a checked kernel.
-pub(super) struct Watch<'a> {
-    kernel: &'a Executable,
-    checks: &'a Checks,
+pub(super) struct Watch {
+    kernel: Executable,
     bounds: Vec<(usize, Bounds)>,
     /// The launch's [`Fault`]s. In the host's memory they cost a sound kernel no transfer.
     pub records: Arc<Box<dyn Allocation>>,
 }
 
-impl<'a> Watch<'a> {
+impl Watch {
     /// Completes `block`, whose pointers must be in place.
     pub fn new(
         submission: &Submission<'_>,
-        (kernel, checks): (&'a Executable, &'a Checks),
+        (kernel, checks): (&Executable, &Checks),
         (buffers, locals): (&[Operand], &[(usize, usize, usize)]),
         block: &mut Vec<u8>,
     ) -> Result<Self> {
@@ -62,13 +65,28 @@ impl<'a> Watch<'a> {
         block.resize(layout.faults(), 0);
         block.extend_from_slice(&records.address().to_ne_bytes());
         bounds.iter().for_each(|(_, bounds)| block.extend_from_slice(bytemuck::bytes_of(bounds)));
-        Ok(Self { kernel, checks, bounds, records: Arc::new(records) })
+        Ok(Self { kernel: kernel.clone(), bounds, records: Arc::new(records) })
     }
 
-    /// Waits for the kernel, and fails if it has skipped an access.
-    pub fn finish(self, submission: &mut Submission<'_>, dimensions: usize) -> Result<()> {
-        submission.hints = Hints::BLOCKING;
-        submission.complete()?;
+    /// An event must not be seen complete and then fail, so a launch with one is waited for, and fails here if it has
+    /// skipped an access. Any other is left to the queue's [`Unseen`].
+    pub fn finish(self, submission: &mut Submission<'_>, ticket: Ticket, dimensions: usize) -> Result<()> {
+        let queue = submission.queue;
+        if submission.has_event || queue.unseen.is_full() {
+            submission.hints = Hints::BLOCKING;
+            submission.complete()?;
+            queue.unseen.review(ticket);
+            return self.verdict(dimensions);
+        }
+        let reminder = Reminder(queue.unseen.clone(), queue.timeline.stream()?.clone());
+        queue.unseen.is_used.store(true, Relaxed);
+        queue.unseen.state.lock().launches.push_back((ticket, self, dimensions));
+        queue.timeline.hold(ticket, [Arc::new(reminder) as Held]);
+        Ok(())
+    }
+
+    /// The kernel must be complete.
+    fn verdict(&self, dimensions: usize) -> Result<()> {
         // SAFETY: the allocation holds that many, and the kernel that wrote to them is complete.
         let records = unsafe { std::slice::from_raw_parts(self.records.address() as *const Fault, Fault::RECORDS) };
         let faults = records.iter().filter(|fault| fault.taken != 0);
@@ -83,7 +101,8 @@ impl<'a> Watch<'a> {
     /// Describes a fault, and prints that if it is new.
     fn report(&self, fault: &Fault, dimensions: usize) -> Option<String> {
         static PRINTED: Mutex<BTreeSet<[u8; 32]>> = Mutex::new(BTreeSet::new());
-        let (Checks { sites, objects }, code) = (self.checks, fault.code.checked_sub(1)? as usize);
+        let (Checks { sites, objects }, code) =
+            (self.kernel.ready_code()?.checks.as_ref()?, fault.code.checked_sub(1)? as usize);
         let (Site { operation, bytes, line }, name) = (sites.get(code / objects.len())?, &self.kernel.info().name);
         let verb = match operation {
             Operation::Read => "reads",
@@ -136,6 +155,58 @@ impl<'a> Watch<'a> {
         let quoted = source.and_then(|source| source.lines().nth(*number as usize - 1));
         let quoted = quoted.map(|text| format!(": {}", String::from_iter(text.trim().chars().take(200))));
         format!("at {file}:{number}:{column}{}", quoted.unwrap_or_default())
+    }
+}
+
+/// A queue's launches whose records have not been read yet.
+#[derive(Default)]
+pub(super) struct Unseen {
+    /// So that a queue with no checked kernel takes no lock.
+    is_used: AtomicBool,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Each with its ticket and its dimensions.
+    launches: VecDeque<(Ticket, Watch, usize)>,
+    failure: Option<Error>,
+}
+
+impl Unseen {
+    /// Whether the next launch has to wait for them all, which bounds their pinned memory.
+    pub fn is_full(&self) -> bool {
+        self.state.lock().launches.len() >= MOST_UNSEEN
+    }
+
+    fn review(&self, complete: Ticket) {
+        let mut state = self.state.lock();
+        let seen = Vec::from_iter(std::iter::from_fn(|| state.launches.pop_front_if(|launch| launch.0 <= complete)));
+        for (_, watch, dimensions) in &seen {
+            if let Err(error) = watch.verdict(*dimensions) {
+                state.failure.get_or_insert(error);
+            }
+        }
+        // Before the kernels go, which can take long.
+        drop(state);
+    }
+
+    /// Fails, once, if a complete launch has skipped an access.
+    pub fn outcome(&self, stream: &dyn Stream) -> Result<()> {
+        if !self.is_used.load(Relaxed) {
+            return Ok(());
+        }
+        self.review(stream.completed());
+        self.state.lock().failure.take().map_or(Ok(()), Err)
+    }
+}
+
+/// Has a launch's faults reported as soon as anything sees it complete.
+struct Reminder(Arc<Unseen>, Arc<dyn Stream>);
+
+impl Drop for Reminder {
+    fn drop(&mut self) {
+        self.0.review(self.1.completed());
     }
 }
 

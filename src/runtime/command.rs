@@ -104,7 +104,7 @@ impl Command {
     }
 
     /// Whether submitting the command now would hold the thread for a compile, a transfer or the device.
-    pub(super) fn would_block(&self, queue: &Queue) -> Result<bool> {
+    pub(super) fn would_block(&self, queue: &Queue, has_event: bool) -> Result<bool> {
         Ok(match self {
             Self::Marker | Self::Keep(_) | Self::Prefetch { .. } => false,
             Self::Copy { from, to, extent } => match (from.resident(queue, *extent)?, to.resident(queue, *extent)?) {
@@ -118,11 +118,11 @@ impl Command {
                 to.resident(queue, [*size, 1, 1])?.is_none()
                     || (pattern.len() > DEVICE_PATTERN && !driver_kernels::can_fill(queue))
             }
-            Self::Launch(launch) => launch.would_block(queue),
+            Self::Launch(launch) => launch.would_block(queue, has_event),
             Self::Migrate { .. } | Self::Host(_) => true,
             Self::Sequence(commands) => commands
                 .iter()
-                .try_fold(false, |slow, command| command.would_block(queue).map(|blocks| slow || blocks))?,
+                .try_fold(false, |slow, command| command.would_block(queue, has_event).map(|blocks| slow || blocks))?,
         })
     }
 
@@ -266,6 +266,8 @@ fn copies_by_kernel(queue: &Queue, from: Place, to: Place, extent: [usize; 3]) -
 pub(super) struct Submission<'a> {
     pub queue: &'a Queue,
     pub hints: Hints,
+    /// Whether the application has the command's event.
+    pub has_event: bool,
     /// Present if `ferrule run` times the command.
     pub enqueued: Option<Origin>,
     /// If it does, how the latest kernel was run.
@@ -277,7 +279,7 @@ impl<'a> Submission<'a> {
     pub fn new(queue: &'a Queue, hints: Hints) -> Result<Self> {
         let stream = queue.timeline.stream()?;
         queue.context.landing.settle_for(stream)?;
-        Ok(Self { queue, hints, enqueued: None, run: Run::default(), stream: &**stream })
+        Ok(Self { queue, hints, has_event: false, enqueued: None, run: Run::default(), stream: &**stream })
     }
 
     /// # Safety

@@ -65,8 +65,9 @@ impl Launch {
         &self.executable.info().name
     }
 
-    pub(super) fn would_block(&self, queue: &Queue) -> bool {
-        self.executable.ready_code().is_none_or(|code| code.printf.is_some() || check::can_fault(code))
+    pub(super) fn would_block(&self, queue: &Queue, has_event: bool) -> bool {
+        let is_awaited = |code| check::can_fault(code) && (has_event || queue.unseen.is_full());
+        self.executable.ready_code().is_none_or(|code| code.printf.is_some() || is_awaited(code))
             || self.buffers.iter().any(|Operand { buffer, .. }| buffer.resident(queue.slot, 0..buffer.size).is_none())
     }
 
@@ -168,7 +169,9 @@ impl Launch {
         queue.timeline.hold(ticket, buffers.chain(held.drain(..)).chain(own.into_iter().flatten()));
         launched?;
         output.map_or(Ok(()), |output| output.print(submission))?;
-        watch.filter(|_| can_fault).map_or(Ok(()), |watch| watch.finish(submission, range.dimensions as usize))?;
+        watch
+            .filter(|_| can_fault)
+            .map_or(Ok(()), |watch| watch.finish(submission, ticket, range.dimensions as usize))?;
         Ok(ticket)
     }
 }

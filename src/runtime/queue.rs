@@ -13,6 +13,7 @@ use ferrule_format::observed::{Origin, Record};
 use opencl_sys::*;
 use parking_lot::{Mutex, MutexGuard};
 
+use super::check::Unseen;
 use super::command::{Command, Submission};
 use super::context::Context;
 use super::event::{Event, Phase, Timing};
@@ -39,6 +40,7 @@ pub struct Queue {
     pub property_list: Vec<cl_queue_properties>,
     properties: AtomicU64,
     order: Mutex<Order>,
+    pub(super) unseen: Arc<Unseen>,
     /// Whether the latest launch ran its blocks from last to first.
     pub(super) ran_backwards: AtomicBool,
 }
@@ -74,6 +76,13 @@ struct Deferred {
     after: Vec<Arc<Event>>,
     event: Arc<Event>,
     fence: Fence,
+    caller: Caller,
+}
+
+/// What a submission knows of the call that made it.
+#[derive(Clone, Copy)]
+struct Caller {
+    has_event: bool,
     enqueued: Option<Origin>,
 }
 
@@ -116,6 +125,7 @@ impl Queue {
             property_list,
             properties: properties.into(),
             order: Mutex::default(),
+            unseen: Arc::default(),
             ran_backwards: AtomicBool::default(),
         });
         context.add_queue(&queue);
@@ -157,7 +167,8 @@ impl Queue {
     pub fn enqueue(self: &Arc<Self>, command: Command, request: Request<'_>) -> Result<Option<Arc<Event>>> {
         let Request { command_type, after, blocking, wants_event } = request;
         after.iter().try_for_each(|event| self.context.owns(&event.context, "event"))?;
-        let (properties, enqueued) = (self.properties(), observer::is_timing().then(observer::origin));
+        let caller = Caller { has_event: wants_event, enqueued: observer::is_timing().then(observer::origin) };
+        let properties = self.properties();
         let in_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         let synchronises = matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER);
         let fence = Fence {
@@ -166,7 +177,7 @@ impl Queue {
         };
         let profiled = wants_event && properties & CL_QUEUE_PROFILING_ENABLE != 0;
         let event = wants_event.then(|| Event::command(self, command_type, profiled));
-        let can_go = blocking || !command.would_block(self)?;
+        let can_go = blocking || !command.would_block(self, wants_event)?;
         let captured = blocking && !wants_event && after.is_empty() && command.is_captured(self)?;
 
         let mut order = self.order.lock();
@@ -176,7 +187,7 @@ impl Queue {
             // Only another queue would wait for a captured write.
             let awaited = blocking && (!captured || self.context.has_several_queues());
             let hints = Hints { watched: wants_event || awaited, blocking, more: false };
-            let submit = || self.submit(command, event.as_ref(), hints, enqueued);
+            let submit = || self.submit(command, event.as_ref(), hints, caller);
             let sent = if blocking { Self::while_busy(&mut order, submit) } else { submit() };
             if blocking {
                 self.summon(&mut order);
@@ -193,11 +204,12 @@ impl Queue {
             } else {
                 self.timeline.retire();
             }
-            return failure.map_or(Ok(event), Err);
+            let unseen = if blocking { self.unseen.outcome(&**stream) } else { Ok(()) };
+            return failure.map_or(unseen.map(|()| event), Err);
         }
 
         let event = event.unwrap_or_else(|| Event::command(self, command_type, false));
-        order.backlog.push_back(Deferred { command, after: after.to_vec(), event: event.clone(), fence, enqueued });
+        order.backlog.push_back(Deferred { command, after: after.to_vec(), event: event.clone(), fence, caller });
         if first && !blocking {
             self.summon(&mut order);
         }
@@ -205,7 +217,8 @@ impl Queue {
         self.follow_on_host(after);
         if blocking {
             let status = event.wait();
-            self.order.lock().failure.take().map_or(Ok(()), Err)?;
+            let unseen = self.unseen.outcome(&**self.timeline.stream()?);
+            self.order.lock().failure.take().map_or(unseen, Err)?;
             ensure!(
                 status == CL_COMPLETE,
                 CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
@@ -268,10 +281,10 @@ impl Queue {
         command: Command,
         event: Option<&Arc<Event>>,
         hints: Hints,
-        enqueued: Option<Origin>,
+        caller: Caller,
     ) -> Result<(Ticket, Option<Timing>)> {
         let mut submission = Submission::new(self, hints)?;
-        submission.enqueued = enqueued;
+        (submission.has_event, submission.enqueued) = (caller.has_event, caller.enqueued);
         if !event.is_some_and(|event| event.is_profiled()) {
             return Ok((command.submit(&mut submission, |_| Ok(()))?, None));
         }
@@ -307,7 +320,7 @@ impl Queue {
             if until.is_some_and(|event| event.phase() != Phase::Held) {
                 return self.summon(&mut order);
             }
-            let Some((Deferred { command, after, event, enqueued, .. }, ready)) = self.take_ready(&mut order.backlog)
+            let Some((Deferred { command, after, event, caller, .. }, ready)) = self.take_ready(&mut order.backlog)
             else {
                 return;
             };
@@ -315,7 +328,7 @@ impl Queue {
             // The event moves on before any later command is sent, or that one could be seen to complete first.
             Self::while_busy(&mut order, || {
                 let doomed = ready.is_err();
-                match ready.and_then(|()| self.submit(command, Some(&event), hints, enqueued)) {
+                match ready.and_then(|()| self.submit(command, Some(&event), hints, caller)) {
                     Ok((ticket, timing)) => event.send(ticket, timing),
                     Err(error) => {
                         if !doomed {

@@ -139,6 +139,22 @@ fn a_pointer_into_shared_memory_has_the_bounds_of_its_allocation() {
     });
 }
 
+#[test]
+fn one_bad_launch_in_a_chain_without_events_fails_the_next_blocking_call_and_stops_no_other() {
+    each_device(|d| {
+        let kernel = d.build("kernel void k(global int *p, int at) { p[at]++; }", CHECK).kernel("k").unwrap();
+        for (bad, length) in [(0, 1), (3, 10), (96, 97), (150, 400), (400, 400)] {
+            let count = d.zeroed::<i32>(1);
+            for turn in 0..length {
+                kernel.set_args(&[&count, &i32::from(turn == bad)]).unwrap();
+                d.queue.launch(&kernel, 1).unwrap();
+            }
+            assert_eq!(d.queue.finish().is_err(), bad < length, "{bad} of {length}");
+            assert_eq!(d.read::<i32>(&count), [length - i32::from(bad < length)]);
+        }
+    });
+}
+
 const REPORTED: &str = "kernel void blur(global const float *in, global float *out) {
     local float tile[8];
     size_t x = get_global_id(0), y = get_global_id(1);
