@@ -50,7 +50,7 @@ pub fn stage(products: &Path, prefix: &Path) -> Result<()> {
 
     let documents = prefix.join(DOCUMENTS);
     fs::write(with_parent(documents.join("THIRD-PARTY-LICENSES"))?, licenses::of_what_is_linked()?)?;
-    let sources = ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples"];
+    let sources = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples"];
     Command::new("cp").arg("--recursive").args(sources).arg(documents).current_dir(crate::root()).run()
 }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::cargo;
@@ -36,7 +36,11 @@ pub fn of_what_is_linked() -> Result<String> {
         // The tree follows the workspace's own packages with their paths, so they never match.
         let name = format!("{} v{}", field("name"), field("version"));
         if linked.contains(name.as_str()) {
-            let notices = notices(&Path::new(field("manifest_path")).with_file_name(""))?;
+            let mut notices = notices(&Path::new(field("manifest_path")).with_file_name(""))?;
+            if notices.is_empty() {
+                ensure!(field("license").contains("Apache-2.0"), "{name} ships no text of its licence");
+                notices = "Used under the Apache License 2.0, whose text is in LICENSE-APACHE.".into();
+            }
             text += &section(&format!("{name} ({}) {}", field("license"), field("repository")), &notices);
         }
     }
