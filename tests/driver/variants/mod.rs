@@ -268,3 +268,34 @@ fn a_filter_that_clamps_its_coordinates_is_right_at_the_edges() {
     });
     assert!(compare(&mut child, "force").contains("apart from the edges"));
 }
+
+#[test]
+fn a_tiled_product_is_the_same_in_every_layout() {
+    let source = "kernel void k(global uint *c, global const uint *a, int n) {
+        local uint left[16][16], right[16][16];
+        int x = get_local_id(0), y = get_local_id(1), column = get_global_id(0), row = get_global_id(1);
+        uint sum = 0;
+        #pragma nounroll
+        for (int start = 0; start < n; start += 16) {
+            left[y][x] = a[row * n + start + x], right[y][x] = a[(start + y) * n + column];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            for (int k = 0; k < 16; k++) sum += left[y][k] * right[k][x];
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        c[row * n + column] = sum;
+    }";
+    const SIDE: usize = 17 * 16;
+    let mut child = child(|| {
+        each_device(|d| {
+            let (program, mut random) = (d.build(source, ""), Random(8));
+            let input = d.buffer(&Vec::from_iter((0..SIDE * SIDE).map(|_| random.below(1 << 20) as u32)));
+            for _ in 0..VARIANTS {
+                let output = d.zeroed::<u32>(SIDE * SIDE);
+                d.run(&program, "k", Range::new([SIDE; 2]).local([16, 16]), &[&output, &input, &(SIDE as i32)]);
+                println!("{:x}", digest(d.read::<u32>(&output)));
+            }
+        })
+    });
+    let log = compare(&mut child, "force");
+    assert!(log.contains("4x8x1 spread across work-items to each of 4x2x1 threads, 16 groups"), "{log}");
+}

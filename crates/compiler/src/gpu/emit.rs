@@ -1,5 +1,6 @@
 //! Names the symbols, and prints PTX.
 
+use ferrule_format::Target;
 use inkwell::module::Module;
 use inkwell::targets::FileType;
 
@@ -7,6 +8,9 @@ use crate::error::Result;
 use crate::machine::Machine;
 use crate::unit::Unit;
 use crate::{lines, llvm};
+
+/// The property of a kernel whose loads from global memory are to bring their whole line into the second-level cache.
+pub const FETCHES_AHEAD: &str = "ferrule.fetches-ahead";
 
 pub fn name(unit: &mut Unit) -> Result<()> {
     // A program's names may be anything in SPIR-V, and only the kernel's is of use, to profilers.
@@ -23,7 +27,19 @@ pub fn name(unit: &mut Unit) -> Result<()> {
 pub fn run(unit: &mut Unit) -> Result<()> {
     unit.code.image = print(unit.machine, &unit.owner)?;
     unit.code.private_size = frames(&String::from_utf8_lossy(&unit.code.image));
+    if unit.kernel.property(FETCHES_AHEAD).is_some() && matches!(unit.target, Target::Cuda { arch: 75.., .. }) {
+        unit.code.image = fetching_ahead(&unit.code.image);
+    }
     Ok(())
+}
+
+/// LLVM has no way to say this.
+fn fetching_ahead(ptx: &[u8]) -> Vec<u8> {
+    let hinted = |line: &[u8]| {
+        let load = [&b"\tld.global.nc."[..], b"\tld.global."].into_iter().find(|load| line.starts_with(load));
+        load.map_or_else(|| line.to_vec(), |load| [load, b"L2::128B.", &line[load.len()..]].concat())
+    };
+    ptx.split_inclusive(|&byte| byte == b'\n').flat_map(hinted).collect()
 }
 
 /// The bytes of private variables that stay in memory, which LLVM declares as `__local_depotN[BYTES]`.

@@ -6,6 +6,7 @@ use ferrule_format::abi::Layout;
 use super::primitives;
 use crate::error::{Result, internal};
 use crate::front::{MAX_REGISTERS, UNOPTIMISED};
+use crate::gpu::emit::FETCHES_AHEAD;
 use crate::ir::{Builder, Opcode, Place, Value};
 use crate::unit::Unit;
 
@@ -17,7 +18,7 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     let entry = module.add_function("kernel", context.void().function(&[]));
     entry.add_attribute(Place::Function, "convergent", 0);
     entry.add_attribute(Place::Function, "nounwind", 0);
-    for key in [MAX_REGISTERS, UNOPTIMISED] {
+    for key in [MAX_REGISTERS, UNOPTIMISED, FETCHES_AHEAD] {
         kernel.property(key).inspect(|value| entry.set_property(Place::Function, key, value));
     }
     let builder = Builder::at_end(entry.append_block());

@@ -145,3 +145,15 @@ fn a_huge_kernel_calls_its_large_functions_until_it_is_hot() {
     };
     assert_eq!([calls(None), calls(parse_variant("0:64:64:", &module.kernels[0]))], [40, 0]);
 }
+
+#[test]
+fn few_threads_that_each_walk_a_row_can_fetch_ahead() {
+    let text = "kernel void k(global float *o, global float *a, int n) {
+        float sum = 0;
+        for (int j = 0; j < n; j++) sum += a[get_global_id(0) * n + j];
+        o[get_global_id(0)] = sum;
+    }";
+    let fetches = |(summary, ptx): &(String, String)| (summary.contains("unrolled far"), ptx.contains("L2::128B"));
+    let all: Vec<_> = variants(text, "16384:64:_,_,512").iter().map(fetches).collect();
+    assert!(all.contains(&(true, true)) && all.iter().all(|(far, ahead)| far == ahead), "{all:?}");
+}

@@ -7,12 +7,15 @@ use ferrule_format::variant::Facts;
 
 use super::LANE;
 use super::freedom::Freedom;
-use super::plan::{Plan, fits_warp};
+use super::plan::{Plan, WARP, fits_warp};
 use super::specialize::bounded;
 use crate::ir::{Builder, Linkage, Opcode, Place, Predicate, Value, space};
 use crate::passes::lower_local_variables;
 use crate::passes::primitives::{self, BARRIER, GRID_GROUP, LOCAL_ID, SUB_GROUP_BARRIER, dimension};
 use crate::unit::Unit;
+
+/// The bytes of local memory after which its banks repeat.
+const BANKS: u64 = 128;
 
 pub fn run(unit: &mut Unit, facts: &Facts, plan: &Plan, freedom: Freedom) {
     let (module, context, tile) = (unit.module(), unit.context(), plan.tile());
@@ -67,7 +70,7 @@ pub fn run(unit: &mut Unit, facts: &Facts, plan: &Plan, freedom: Freedom) {
     groups.into_iter().for_each(Value::erase);
     lanes.into_iter().for_each(|call| call.replace(positions[dimension(call)]));
     if plan.groups > 1 {
-        repeat_local_variables(unit, &builder, plan.groups, slot);
+        repeat_local_variables(unit, &builder, plan, slot);
     }
     if !inside.is_constant() {
         let outside = unit.kernel.append_block();
@@ -124,12 +127,16 @@ fn whole_groups<'c>(builder: &Builder<'c>, axis: usize, local: u32) -> Value<'c>
 }
 
 /// Gives each group of a block its own copy.
-fn repeat_local_variables<'c>(unit: &Unit<'c>, builder: &Builder<'c>, groups: u32, slot: Value<'c>) {
+fn repeat_local_variables<'c>(unit: &Unit<'c>, builder: &Builder<'c>, plan: &Plan, slot: Value<'c>) {
     let (module, context) = (unit.module(), unit.context());
     for variable in lower_local_variables::all(module) {
         let align = lower_local_variables::alignment(variable);
-        let each = context.bytes(module.size_of(variable.value_type()).next_multiple_of(align.into()));
-        let all = module.add_variable("groups", each.array(groups.into()), space::LOCAL);
+        // Groups that are this small make their accesses together, so their copies start in different banks.
+        let skew = if plan.threads.iter().product::<u32>() <= WARP / 4 { BANKS / 4 } else { 0 };
+        let size = module.size_of(variable.value_type());
+        let each =
+            context.bytes((size + if size.is_multiple_of(BANKS) { skew } else { 0 }).next_multiple_of(align.into()));
+        let all = module.add_variable("groups", each.array(plan.groups.into()), space::LOCAL);
         all.set_initializer(Some(all.value_type().undefined()));
         all.set_linkage(Linkage::LLVMInternalLinkage);
         all.set_alignment(align);

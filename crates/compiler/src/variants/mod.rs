@@ -30,6 +30,7 @@ use self::plan::Plan;
 use self::survey::Survey;
 use crate::analysis::CANONICAL;
 use crate::error::{Result, rejected};
+use crate::ir::Place;
 use crate::passes::primitives::{GRID_GROUP, LOCAL_ID};
 use crate::passes::simplify::{self, COMBINE, HOIST};
 use crate::passes::{keep_apart, separate_views};
@@ -94,6 +95,9 @@ fn for_threads(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit
         // Only here, because the assembler then takes more registers: a kernel that waits for other groups needs as
         // many of them to fit as before.
         (unit.info.required_group_size, unit.info.uniform_groups) = (Some(block), true);
+        if plan.deep {
+            unit.kernel.set_property(Place::Function, gpu::emit::FETCHES_AHEAD, "");
+        }
         unroll(unit, plan)?;
         if let Some(interior) = interior {
             interior.add_edges(unit, facts)?;

@@ -13,6 +13,8 @@ pub const WARP: u32 = 32;
 const MAX_COARSE: usize = 7;
 /// Of all lanes together. More would miss the instruction cache, and take long to assemble.
 const MAX_INSTRUCTIONS: u32 = 8000;
+/// The most lanes that a thread takes of a group with several dimensions.
+const MAX_TILE: u32 = 32;
 /// Of all the groups that share a block.
 const MAX_LOCAL_BYTES: u64 = 32 << 10;
 
@@ -29,7 +31,7 @@ pub struct Plan {
     pub spread: [bool; 3],
     /// How many groups, neighbours in x, share a block.
     pub groups: u32,
-    /// Whether loops are unrolled far, for a range with too few threads to hide the latency of loads.
+    /// Whether loops are unrolled far and loads fetch ahead, for a range with too few threads to hide the latency of loads.
     pub deep: bool,
 }
 
@@ -246,18 +248,23 @@ impl Planner<'_> {
         // A group is best within one warp: its barriers then cost nothing, and groups can share a block.
         let counts = if flat { [size / WARP, size / WARP / 2, 4, 2] } else { [size / 16, size / WARP, 4, 2] };
         let counts = counts.into_iter().filter(|&lanes| (2..=self.most_lanes.min(16)).contains(&lanes));
-        let mut plans = Vec::new();
-        for lanes in counts.filter(|&lanes| size.is_multiple_of(lanes * WARP) || shareable && size == 16 * lanes) {
-            // A thread's rows are spread, since a power of two of rows apart is the same bank of local memory.
-            for (first, spread) in [(1, [false, true, true]), (0, [flat, true, true])] {
-                let mut items = [1; 3];
-                for axis in [first, 1 - first, 2].into_iter().cycle().take(12) {
-                    let fits =
-                        items.iter().product::<u32>() * 2 <= lanes && self.local[axis].is_multiple_of(2 * items[axis]);
-                    items[axis] *= if fits { 2 } else { 1 };
-                }
-                plans.push(self.group_plan(items, spread, shareable));
+        // A thread's rows are spread, since a power of two of rows apart is the same bank of local memory.
+        let plan = |lanes: u32, first: usize| {
+            let mut items = [1; 3];
+            for axis in [first, 1 - first, 2].into_iter().cycle().take(15) {
+                let fits =
+                    items.iter().product::<u32>() * 2 <= lanes && self.local[axis].is_multiple_of(2 * items[axis]);
+                items[axis] *= if fits { 2 } else { 1 };
             }
+            self.group_plan(items, [flat && first == 0, true, true], shareable)
+        };
+        let mut plans = Vec::new();
+        // The larger a thread's tile, the less it reads of local memory for each result.
+        if !flat && shareable && size == 8 * MAX_TILE && self.most_lanes >= MAX_TILE {
+            plans.push(plan(MAX_TILE, 1));
+        }
+        for lanes in counts.filter(|&lanes| size.is_multiple_of(lanes * WARP) || shareable && size == 16 * lanes) {
+            plans.extend([plan(lanes, 1), plan(lanes, 0)]);
         }
         plans.push(self.group_plan([1; 3], [false; 3], shareable));
         plans
