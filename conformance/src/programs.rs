@@ -52,7 +52,8 @@ pub static PROGRAMS: &[Program] = &[
     program(HOST, "basic", "basic/test_basic").costs(&[
         ("async_*", 40.0),
         ("bufferreadwriterect", 60.0),
-        ("imagedim_*", 200.0),
+        ("imagedim_pow2", 90.0),
+        ("imagedim_*", 20.0),
         ("prefetch", 20.0),
         ("vload_*", 3.0),
         ("vstore_*", 3.0),

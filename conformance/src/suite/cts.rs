@@ -19,6 +19,9 @@ use crate::results::{Outcome, Verdict};
 /// for each. Without, it draws three sizes up to a 32nd of the device's limits, which are lowered to this.
 const GPU_IMAGE_SIDE: &str = "672";
 
+/// At the full limits `imagedim_*` spend minutes on making random bytes. Only `basic/imagedim_pow2` keeps those.
+const IMAGEDIM_SIDE: &str = "8192";
+
 pub fn list(program: &Program, directory: &Path) -> Result<Option<Vec<String>>> {
     let path = directory.join(program.path);
     if !path.is_file() {
@@ -62,6 +65,11 @@ pub fn run(job: &Job<'_>) -> Result<Vec<(String, Verdict)>> {
         add_layer(&mut command)?.env("FERRULE_LAYER_IMAGE_SIDE", GPU_IMAGE_SIDE);
     } else if program.kind == Kind::CtsImages {
         command.arg("small_images");
+    }
+    let is_shortened =
+        |test: &String| test == "imagedim_non_pow2" || (test == "imagedim_pow2" && program.kind == Kind::CtsSpirv);
+    if tests.iter().any(is_shortened) {
+        add_layer(&mut command)?.env("FERRULE_LAYER_IMAGE_SIDE", IMAGEDIM_SIDE);
     }
     if program.kind == Kind::CtsSpirv {
         // The CTS hands this text to a shell, so the path goes in a variable.
