@@ -76,3 +76,23 @@ fn clocks_advance() {
         assert!(readings.iter().all(|[before, after]| before < after), "{readings:?}");
     });
 }
+
+#[test]
+fn a_store_of_some_bytes_of_a_float_keeps_their_bits() {
+    let source = "struct __attribute__((packed)) parts { uchar of_half, gap[3]; double whole; uint end; };
+    kernel void k(global struct parts *out, global const double *in) {
+        out->of_half = as_ushort((half)in[0] + (half)in[1]);
+        out->whole = in[0] + in[1];
+        *(global ushort *)(out + 1) = as_uint((float)in[0] + (float)in[1]);
+        ((global uint *)(out + 1))[1] = as_ulong(in[0] * in[1]);
+    }";
+    let input = [3.0, 4.00390625];
+    let (sum, product): (f64, f64) = (input[0] + input[1], input[0] * input[1]);
+    everywhere(source, "", |d, program| {
+        let bytes: Vec<u8> = apply(d, program, "k", 1, &input, 32);
+        // The sum is the half 0x4701.
+        assert_eq!((bytes[0], &bytes[4..12]), (1, &sum.to_le_bytes()[..]));
+        assert_eq!(bytes[16..18], (sum as f32).to_le_bytes()[..2]);
+        assert_eq!(bytes[20..24], product.to_le_bytes()[..4]);
+    });
+}

@@ -53,7 +53,7 @@ pub fn print(machine: &Machine, module: &Module) -> Result<Vec<u8>> {
     let options = [(c"expand-fp-convert-bits", c"64"), llvm::LINEAR_PREPARATION];
     let mut ptx = llvm::with_options(&options, || machine.emit(module, FileType::Assembly))?;
     sign_equalities(&mut ptx);
-    Ok(ptx)
+    Ok(super::narrow_stores::rewrite(&ptx))
 }
 
 /// To the assembler a loop that ends on an untyped test counts unsigned, and it then unrolls with a turn of

@@ -10,6 +10,7 @@ mod hoist_loads;
 pub mod keep_coherent;
 mod lower_textures;
 mod lower_work_items;
+mod narrow_stores;
 mod optimize;
 mod scope_atomics;
 mod unroll_strided;

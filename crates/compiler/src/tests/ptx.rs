@@ -262,3 +262,17 @@ fn the_assembler_may_not_unroll_a_loop_that_ends_by_wrapping_round() {
     assert!(is_kept("uint i = n; i < 1000; i--") && is_kept("uint i = n; i > 1000; i += 3"));
     assert!(!is_kept("uint i = 0; i < n; i++") && !is_kept("int i = n; i > 3; i -= 2"));
 }
+
+#[test]
+fn no_store_is_narrower_than_a_floats_register() {
+    for (body, store, truncation) in [
+        ("*(global uint *)q = as_ulong(*(global double *)p + 1);", "st.global.b32", "cvt.u32.u64"),
+        ("*(global ushort *)q = as_uint(*(global float *)p + 1);", "st.global.b16", "cvt.u16.u32"),
+        ("*q = as_ushort(*(global half *)p + (half)1);", "st.global.b8", "cvt.u8.u16"),
+    ] {
+        let text = format!(
+            "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\nkernel void k(global uchar *p, global uchar *q) {{ {body} }}"
+        );
+        check(&text, "", &[store, truncation], &[]);
+    }
+}
