@@ -200,11 +200,16 @@ impl Kernel {
         Ok(if range.is_empty() { Command::Marker } else { Command::Launch(launch) })
     }
 
-    /// The local size that a launch with none would get.
+    /// The local size that a launch with none would get, as far as the kernel can tell.
     pub fn suggest_local_size(&self, queue: &Queue, range: NdRange) -> Result<[u32; 3]> {
         let launch = self.capture(queue, range)?;
         ensure!(!range.is_empty(), CL_INVALID_GLOBAL_WORK_SIZE, "the global size is empty");
-        Ok(launch.local_size)
+        let executable = self.on(Some(queue.device()))?;
+        let divides = range.global.iter().zip(launch.local_size).all(|(size, local)| size % local as usize == 0);
+        if divides || !executable.info().uniform_groups {
+            return Ok(launch.local_size);
+        }
+        super::ndrange::choose_for(executable, range.global, false)
     }
 
     fn capture(&self, queue: &Queue, range: NdRange) -> Result<Launch> {

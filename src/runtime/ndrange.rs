@@ -50,7 +50,7 @@ impl NdRange {
             if let Some(&(_, local)) = last.0.iter().find(|(other, _)| *other == key) {
                 return Ok(local);
             }
-            let local = choose_for(kernel, global.map(|size| size.max(1)))?;
+            let local = choose_for(kernel, global.map(|size| size.max(1)), true)?;
             last.0.rotate_right(1);
             last.0[0] = (key, local);
             return Ok(local);
@@ -119,7 +119,8 @@ impl NdRange {
     }
 }
 
-fn choose_for(kernel: &Executable, global: [usize; 3]) -> Result<[u32; 3]> {
+/// With `regroup`, the choice may be one that the application could not give.
+pub(super) fn choose_for(kernel: &Executable, global: [usize; 3], regroup: bool) -> Result<[u32; 3]> {
     let device = kernel.device().properties();
     let all_items = global.iter().fold(1_usize, |items, &size| items.saturating_mul(size));
     if all_items <= device.preferred_group_multiple as usize {
@@ -129,7 +130,7 @@ fn choose_for(kernel: &Executable, global: [usize; 3]) -> Result<[u32; 3]> {
     let shape = |most| Shaper::new(device, global, kernel.info().uniform_groups, most).best();
     let (safe, free) = (shape(usual), Shaper::new(device, global, false, usual));
     // Where the language wants groups that divide the range, a kernel that cannot tell may still have others.
-    let ragged = if kernel.info().uniform_groups { free.best() } else { safe };
+    let ragged = if regroup && kernel.info().uniform_groups { free.best() } else { safe };
     if free.score(safe) < POOR * free.score(ragged)
         && kernel.code()?.leeway.as_ref().is_some_and(|leeway| leeway.ignores_groups)
     {

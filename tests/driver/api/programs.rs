@@ -145,6 +145,20 @@ fn the_suggested_local_size_is_the_one_that_a_launch_gets() {
 }
 
 #[test]
+fn a_launch_takes_the_suggested_local_size_of_a_prime_range() {
+    each_device(|d| {
+        let kernel = d.build("kernel void k(global uint *out) { out[get_global_id(0)]++; }", "").kernel("k").unwrap();
+        let (global, mut local) = (100_003, 0);
+        let out = d.zeroed::<u32>(global);
+        kernel.set_arg(0, &out).unwrap();
+        let asked = raw!(clGetKernelSuggestedLocalWorkSizeKHR @ clGetKernelSuggestedLocalWorkSizeKHR_t,
+            (d.queue.raw(), kernel.raw(), 1, null(), &global, &mut local));
+        d.queue.launch(&kernel, ferrule_client::Range::new([global]).local([local])).unwrap();
+        assert!(asked == CL_SUCCESS && d.read::<u32>(&out) == vec![1; global]);
+    });
+}
+
+#[test]
 fn the_cache_follows_headers_directories_and_added_options_and_a_warm_run_compiles_nothing() {
     let mut run = child(|| {
         let text =
