@@ -2,11 +2,11 @@
 
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{null, null_mut};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-use ferrule_client::sys::clCreateContext;
-use ferrule_client::{Buffer, Context, Event, Queue, sys};
+use ferrule_client::{Buffer, Event, Queue, sys};
 
 use crate::support::{Rig, child, each_device, make, platform, wakings};
 
@@ -222,4 +222,32 @@ fn an_idle_gpu_wakes_none_of_ferrules_threads() {
         });
     };
     child(body).env("FERRULE_BATCHING", "always").run();
+}
+
+#[test]
+fn an_exit_handler_can_run_commands_that_need_a_background_thread() {
+    static WORK: Mutex<Vec<(Rig, Buffer)>> = Mutex::new(Vec::new());
+    extern "C" fn at_exit() {
+        for (d, buffer) in WORK.lock().unwrap().iter() {
+            let gate = Event::user(&d.context).unwrap();
+            let marker = d.queue.marker(std::slice::from_ref(&gate)).unwrap();
+            d.queue.fill(buffer, 9_u32, 0, 4).unwrap();
+            gate.set_status(sys::CL_COMPLETE).unwrap();
+            while marker.status().unwrap() > sys::CL_COMPLETE {
+                std::thread::yield_now();
+            }
+            println!("at exit: {:?}", (marker.status().unwrap(), d.read::<u32>(buffer)));
+        }
+    }
+    let body = || {
+        let device = platform().default_device().unwrap();
+        // SAFETY: the handler is this program's.
+        unsafe { libc::atexit(at_exit) };
+        let d = Rig::new(device);
+        let buffer = d.zeroed::<u32>(1);
+        d.run(&d.build(COUNT, ""), "count", 1, &[&buffer]);
+        WORK.lock().unwrap().push((d, buffer));
+    };
+    let printed = child(body).env("FERRULE_CACHE_SIZE", "0").run().stdout;
+    assert!(printed.contains("at exit: (0, [9])"), "{printed}");
 }

@@ -1,5 +1,6 @@
 //! Modules, launches and graphs.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{LazyLock, Once};
@@ -43,6 +44,11 @@ impl Function {
     }
 }
 
+pub struct Loaded {
+    function: Function,
+    waits: bool,
+}
+
 #[derive(Clone)]
 pub struct Call {
     function: Function,
@@ -50,12 +56,15 @@ pub struct Call {
     block: Vec<u8>,
     /// Whether, in a graph, it depends on the node before it.
     follows: bool,
+    /// Whether it starts before the call ahead of it has ended, which only one that `waits` may.
+    early: bool,
+    waits: bool,
 }
 
 /// `CUDA_KERNEL_NODE_PARAMS`.
 #[repr(C)]
 pub struct Node<'a> {
-    function: &'a Function,
+    function: &'a Loaded,
     groups: [u32; 3],
     local_size: [u32; 3],
     shared_bytes: u32,
@@ -67,9 +76,17 @@ impl Node<'_> {
     ///
     /// The parameter must be the function's block.
     unsafe fn call(&self) -> Call {
+        let Loaded { function, waits } = *self.function;
         // SAFETY: as the caller promises.
-        let block = unsafe { std::slice::from_raw_parts(*self.parameters, self.function.block_size()) }.to_vec();
-        Call { function: *self.function, items: (self.groups[0] * self.local_size[0]) as usize, block, follows: false }
+        let block = unsafe { std::slice::from_raw_parts(*self.parameters, function.block_size()) }.to_vec();
+        Call {
+            function,
+            items: (self.groups[0] * self.local_size[0]) as usize,
+            block,
+            follows: false,
+            early: false,
+            waits,
+        }
     }
 }
 
@@ -80,6 +97,7 @@ impl Call {
 
     fn run(&self) {
         static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+        assert!(self.waits || !self.early, "a kernel that does not wait starts early");
         let arguments = if let Function::Stamp = self.function { 0 } else { size_of::<Launch>() };
         let to: usize = self.read(arguments);
         if !memory::is_reachable(to, 4) {
@@ -116,12 +134,19 @@ macro_rules! idle {
     )*};
 }
 
-idle!(cuLinkCreate_v2, cuLinkDestroy, cuModuleLoadData, cuModuleUnload, cuFuncSetAttribute);
+idle!(cuLinkCreate_v2, cuLinkDestroy, cuModuleUnload, cuFuncSetAttribute);
 idle!(cuTexObjectCreate, cuTexObjectDestroy, cuArray3DCreate_v2, cuArrayDestroy);
+
+thread_local! {
+    /// Whether the PTX that the thread is linking waits for the launch before it. Its machine code is that one byte.
+    static WAITS: Cell<bool> = const { Cell::new(false) };
+}
 
 /// The real assembler is a library that is loaded on first use, so at exit it is torn down before whatever came earlier.
 #[unsafe(no_mangle)]
-pub extern "C" fn cuLinkAddData_v2() -> Status {
+pub unsafe extern "C" fn cuLinkAddData_v2(_link: usize, _kind: u32, ptx: *const c_char) -> Status {
+    // SAFETY: the caller passes a string.
+    WAITS.set(unsafe { CStr::from_ptr(ptx) }.to_string_lossy().contains("griddepcontrol.wait;"));
     static ASSEMBLING: AtomicU64 = AtomicU64::new(0);
     static LOADED: Once = Once::new();
     extern "C" fn tear_down() {
@@ -137,14 +162,19 @@ pub extern "C" fn cuLinkAddData_v2() -> Status {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuLinkComplete(_link: usize, image: &mut *const u8, size: &mut usize) -> Status {
-    in_context(|| (*image, *size) = (b"simulated".as_ptr(), 9))
+    in_context(|| (*image, *size) = (if WAITS.get() { &1 } else { &0 }, 1))
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuModuleGetFunction(out: &mut *const Function, _module: usize, name: *const c_char) -> Status {
+pub extern "C" fn cuModuleLoadData(module: &mut usize, image: &u8) -> Status {
+    in_context(|| *module = usize::from(*image == 1))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuModuleGetFunction(out: &mut *const Loaded, module: usize, name: *const c_char) -> Status {
     // SAFETY: the caller passes a string.
     let function = Function::named(unsafe { CStr::from_ptr(name) }.to_bytes());
-    function.map_or(NOT_FOUND, |function| in_context(|| *out = handle(function)))
+    function.map_or(NOT_FOUND, |function| in_context(|| *out = handle(Loaded { function, waits: module == 1 })))
 }
 
 #[unsafe(no_mangle)]
@@ -152,21 +182,23 @@ pub extern "C" fn cuFuncGetAttribute(out: &mut c_int, attribute: c_int) -> Statu
     in_context(|| *out = if attribute == 0 { 1024 } else { 0 })
 }
 
-/// `CUlaunchConfig`, without the attributes.
+/// `CUlaunchConfig`. The only attribute that Ferrule gives lets a launch start early.
 #[repr(C)]
 pub struct Config<'a> {
     groups: [u32; 3],
     local_size: [u32; 3],
     shared_bytes: u32,
     stream: &'a Stream,
+    attributes: usize,
+    attribute_count: u32,
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuLaunchKernelEx(config: &Config<'_>, function: &Function, parameters: &*const u8) -> Status {
-    let &Config { groups, local_size, shared_bytes, stream } = config;
+pub unsafe extern "C" fn cuLaunchKernelEx(config: &Config<'_>, function: &Loaded, parameters: &*const u8) -> Status {
+    let &Config { groups, local_size, shared_bytes, stream, attribute_count, .. } = config;
     let node = Node { function, groups, local_size, shared_bytes, parameters };
     // SAFETY: the caller passes the function's parameters.
-    let call = unsafe { node.call() };
+    let call = Call { early: attribute_count != 0, ..unsafe { node.call() } };
     stream.push(move || call.run())
 }
 
@@ -192,7 +224,7 @@ pub unsafe extern "C" fn cuGraphAddKernelNode_v2(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuGraphAddDependencies_v2(graph: &mut Vec<Call>, from: &usize, to: &usize) -> Status {
-    in_context(|| graph[*to].follows = from + 1 == *to)
+    in_context(|| (graph[*to].follows, graph[*to].early) = (from + 1 == *to, true))
 }
 
 #[unsafe(no_mangle)]
@@ -208,7 +240,7 @@ pub unsafe extern "C" fn cuGraphExecKernelNodeSetParams_v2(
     node: &Node<'_>,
 ) -> Status {
     // SAFETY: the caller passes the function's parameters.
-    in_context(|| graph[index] = unsafe { node.call() })
+    in_context(|| graph[index] = Call { early: graph[index].early, ..unsafe { node.call() } })
 }
 
 #[unsafe(no_mangle)]

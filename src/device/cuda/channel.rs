@@ -182,7 +182,7 @@ impl Channel {
             } else {
                 std::hint::spin_loop();
             }
-            lifetime::check()?;
+            lifetime::DRIVER.check()?;
         }
         Ok(true)
     }

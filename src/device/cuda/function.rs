@@ -37,7 +37,7 @@ pub fn load_assembler(session: &Session) {
 
 /// Assembles with the driver's linker, which unlike its module loader runs on many threads at once and holds up no launch.
 pub fn assemble(session: &Session, ptx: Vec<u8>) -> Result<Vec<u8>> {
-    let _current = session.enter()?;
+    let (_current, _permit) = (session.enter()?, lifetime::ASSEMBLER.enter()?);
     let (mut ptx, sign) = overlap::with_wait(&ptx).map_or((ptx, &[][..]), |ptx| (ptx, overlap::SIGN));
     let has_lines = ptx.windows(6).any(|text| text == b"\t.loc\t");
     ptx.push(0);
@@ -63,7 +63,7 @@ pub fn assemble(session: &Session, ptx: Vec<u8>) -> Result<Vec<u8>> {
         .map(|()| [std::slice::from_raw_parts(image, size), sign].concat());
         cu!(cuLinkDestroy(link)).and(linked)
     };
-    ASSEMBLER_LOADED.call_once(lifetime::watch_exit);
+    ASSEMBLER_LOADED.call_once(lifetime::watch_assembler);
     let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
     image.map_err(|failed| error!(CL_BUILD_PROGRAM_FAILURE, "{}", format!("{log}\n{failed}").trim_start()))
 }

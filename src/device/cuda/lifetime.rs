@@ -11,44 +11,85 @@ use crate::background;
 use crate::error::Result;
 
 static FORKED: AtomicBool = AtomicBool::new(false);
-static EXITING: AtomicBool = AtomicBool::new(false);
-/// Those of background threads.
-static PERMITS: AtomicUsize = AtomicUsize::new(0);
+pub static DRIVER: Gate = Gate::new();
+/// The driver loads it on first use, and it has exit handlers of its own, which run before the driver's.
+pub static ASSEMBLER: Gate = Gate::new();
+
+/// Keeps something from being torn down under a background thread.
+pub struct Gate {
+    closed: AtomicBool,
+    /// The permits of background threads.
+    inside: AtomicUsize,
+}
+
+pub struct Permit(Option<&'static Gate>);
+
+impl Gate {
+    const fn new() -> Self {
+        Self { closed: AtomicBool::new(false), inside: AtomicUsize::new(0) }
+    }
+
+    pub fn enter(&'static self) -> Result<Permit> {
+        let permit = Permit(background::is_current().then_some(self));
+        permit.0.inspect(|gate| _ = gate.inside.fetch_add(1, SeqCst));
+        self.check().map(|()| permit)
+    }
+
+    /// Fails if this thread may no longer use it.
+    pub fn check(&self) -> Result<()> {
+        ensure!(!FORKED.load(Relaxed), CL_OUT_OF_RESOURCES, "a forked child can't use the GPU that its parent started");
+        ensure!(!(self.closed.load(SeqCst) && background::is_current()), CL_OUT_OF_RESOURCES, "the process is exiting");
+        Ok(())
+    }
+
+    fn close(&self) {
+        self.closed.store(true, SeqCst);
+        let start = Instant::now();
+        while !FORKED.load(Relaxed) && self.inside.load(SeqCst) != 0 && start.elapsed() < Duration::from_secs(10) {
+            std::thread::sleep(Duration::from_micros(100));
+        }
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        self.0.inspect(|gate| _ = gate.inside.fetch_sub(1, SeqCst));
+    }
+}
 
 /// Call after the driver has started, so that our exit handler runs before its own.
 pub fn watch_process() {
     extern "C" fn in_child() {
         FORKED.store(true, Relaxed);
     }
-    // SAFETY: the handler stays loaded, because the library is never unloaded.
-    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
-    watch_exit();
+    extern "C" fn at_exit() {
+        DRIVER.close();
+    }
+    // SAFETY: the handlers stay loaded, because the library is never unloaded.
+    unsafe {
+        libc::pthread_atfork(None, None, Some(in_child));
+        libc::atexit(at_exit);
+    }
     watch_main_thread();
 }
 
-extern "C" fn at_exit() {
-    EXITING.store(true, SeqCst);
-    let start = Instant::now();
-    while !FORKED.load(Relaxed) && PERMITS.load(SeqCst) != 0 && start.elapsed() < Duration::from_secs(10) {
-        std::thread::sleep(Duration::from_micros(100));
+/// The same, for after the driver has loaded its assembler.
+pub fn watch_assembler() {
+    extern "C" fn at_exit() {
+        ASSEMBLER.close();
     }
-}
-
-/// Exit handlers run last registered first. So call this again once the driver has loaded its assembler, which has
-/// handlers of its own.
-pub fn watch_exit() {
     // SAFETY: the handler stays loaded, because the library is never unloaded.
     unsafe { libc::atexit(at_exit) };
 }
 
-/// If this is the main thread, has its exit noticed before any handler runs, even one that is being registered then.
+/// If this is the main thread, has its exit stop the assembler before any handler runs, even one being registered then.
 /// Returns whether that has been done, now or earlier.
 pub fn watch_main_thread() -> bool {
     struct Watch;
 
     impl Drop for Watch {
         fn drop(&mut self) {
-            at_exit();
+            ASSEMBLER.close();
         }
     }
 
@@ -61,35 +102,7 @@ pub fn watch_main_thread() -> bool {
     WATCHED.load(Relaxed)
 }
 
-/// Fails if this thread may no longer use the driver or its memory.
-pub fn check() -> Result<()> {
-    ensure!(!FORKED.load(Relaxed), CL_OUT_OF_RESOURCES, "a forked child can't use the GPU that its parent started");
-    ensure!(!(EXITING.load(SeqCst) && background::is_current()), CL_OUT_OF_RESOURCES, "the process is exiting");
-    Ok(())
-}
-
 /// Whether the driver's memory may be gone: a forked child does not inherit it, and exit frees it.
 pub fn is_in_doubt() -> bool {
-    FORKED.load(Relaxed) || EXITING.load(Relaxed)
-}
-
-/// Keeps the driver from being torn down under a background thread.
-pub struct Permit {
-    counted: bool,
-}
-
-pub fn permit() -> Result<Permit> {
-    let permit = Permit { counted: background::is_current() };
-    if permit.counted {
-        PERMITS.fetch_add(1, SeqCst);
-    }
-    check().map(|()| permit)
-}
-
-impl Drop for Permit {
-    fn drop(&mut self) {
-        if self.counted {
-            PERMITS.fetch_sub(1, SeqCst);
-        }
-    }
+    FORKED.load(Relaxed) || DRIVER.closed.load(Relaxed)
 }

@@ -69,7 +69,7 @@ fn find() -> Result<Vec<Gpu>> {
 
 impl Gpu {
     fn session(&'static self) -> Result<&'static Session> {
-        lifetime::check()?;
+        lifetime::DRIVER.check()?;
         self.session.get_or_init(|| Session::new(self.handle, &self.properties)).as_ref().map_err(Clone::clone)
     }
 }

@@ -4,7 +4,7 @@
 //! orders only coherent loads, since the assembler may move the others above the wait. So a kernel that has any of those
 //! is launched in the ordinary way.
 
-const INCOHERENT_LOADS: [&str; 4] = [".nc.", "ldu.", "tex.", "tld4."];
+const INCOHERENT_LOADS: [&str; 4] = [".nc", "ldu.", "tex.", "tld4."];
 const WAIT: &str = "\tgriddepcontrol.wait;\n";
 
 /// Follows the machine code of a kernel that waits, where the driver does not look.
@@ -42,7 +42,12 @@ mod tests {
     #[test]
     fn older_gpus_incoherent_loads_and_second_kernels_get_no_wait() {
         assert_eq!(waiting(89, "ret;"), None);
-        for body in ["ld.global.nc.b32 %r1, [%rd1];", "tex.2d.v4.f32.s32", "}\n.entry other()\n{"] {
+        for body in [
+            "ld.global.nc.b32 %r1, [%rd1];",
+            "ld.global.s32.nc %r1, [%rd1];",
+            "tex.2d.v4.f32.s32",
+            "}\n.entry other()\n{",
+        ] {
             assert_eq!(waiting(90, body), None);
         }
     }

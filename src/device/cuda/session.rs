@@ -40,7 +40,7 @@ pub struct Current {
 
 impl Session {
     pub fn new(device: c_int, properties: &Properties) -> Result<Self> {
-        let _permit = lifetime::permit()?;
+        let _permit = lifetime::DRIVER.enter()?;
         // SAFETY: the device is one that the driver gave. Creating a context pushes it on the thread's stack.
         let context = unsafe {
             let _: CuContext = cu!(cuCtxCreate_v2(out, CONTEXT_FLAGS, device))?;
@@ -65,8 +65,12 @@ impl Session {
     }
 
     pub fn enter(&self) -> Result<Current> {
-        let mut current =
-            Current { outer: None, capture_mode: None, _permit: lifetime::permit()?, _on_this_thread: PhantomData };
+        let mut current = Current {
+            outer: None,
+            capture_mode: None,
+            _permit: lifetime::DRIVER.enter()?,
+            _on_this_thread: PhantomData,
+        };
         // SAFETY: these calls change only this thread's state, which `current` restores.
         unsafe {
             let outer = cu!(cuCtxGetCurrent(out))?;

@@ -144,7 +144,7 @@ impl CudaStream {
 
     /// Adds a launch to the batch, which is issued if it then has `full` of them.
     fn defer(&self, state: &mut State, call: Call<'_>, full: usize) -> Result<Ticket> {
-        lifetime::check()?;
+        lifetime::DRIVER.check()?;
         let channel = *self.0.channel;
         state.batch.push(call);
         state.last_stamp = None;
