@@ -1,6 +1,6 @@
 //! A function's control flow, with its blocks numbered in an order that makes loops and dominance ranges of numbers.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::iter::successors;
 use std::ops::Range;
 
@@ -151,4 +151,15 @@ pub fn back_edges(function: Value) -> Vec<(Block, usize)> {
     let numbers = number(&order);
     let side = |block: Block| block.successors().iter().position(|next| numbers[next] <= numbers[&block]);
     order.iter().filter_map(|&block| Some((block, side(block)?))).collect()
+}
+
+/// The blocks of the loop that a back edge closes.
+pub fn loop_body<'c>(header: Block<'c>, latch: Block<'c>) -> HashSet<Block<'c>> {
+    let (mut found, mut pending) = (HashSet::from([header]), vec![latch]);
+    while let Some(block) = pending.pop() {
+        if found.insert(block) {
+            pending.extend(block.predecessors());
+        }
+    }
+    found
 }

@@ -4,6 +4,7 @@
 //! address. On a GPU the first doubles their arithmetic, and the second keeps all of them live, and up to date, through
 //! the remainder of an unrolled loop.
 
+use crate::analysis::loop_body;
 use crate::error::Result;
 use crate::ir::{Block, Builder, Opcode, Predicate, Value};
 use crate::unit::Unit;
@@ -70,8 +71,12 @@ impl<'c> Exit<'c> {
             32 => !addresses.is_empty(),
             _ => false,
         };
+        let (header, bound) = (counter.phi.block(), test.operand(1));
         let counts = gains
+            && latch.terminator().is(Opcode::LLVMBr)
             && matches!(test.predicate(), Predicate::LLVMIntEQ | Predicate::LLVMIntNE)
+            && latch.successors()[usize::from(test.predicate() == Predicate::LLVMIntEQ)] == header
+            && !(bound.is_instruction() && loop_body(header, latch).contains(&bound.block()))
             && matches!(counter.step, 1 | -1)
             && latch.most_turns() < u32::MAX.into();
         counts.then_some(Self { test, counter, addresses })
