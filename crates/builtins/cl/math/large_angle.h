@@ -1,9 +1,10 @@
 // Payne and Hanek's reduction, for the large angles of both precisions.
 #pragma once
 
-// 64 bits of 2 / pi, from `bit` bits into its table.
-INLINE ulong two_over_pi_at(uint bit) {
-    return __builtin_elementwise_fshl(TWO_OVER_PI[bit / 64], TWO_OVER_PI[bit / 64 + 1], (ulong)bit);
+// 32 bits of 2 / pi, from `bit` bits into its table, whose words each have their high half second.
+INLINE uint two_over_pi_at(uint bit) {
+    constant uint *halves = (constant uint *)TWO_OVER_PI;
+    return __builtin_elementwise_fshl(halves[(bit / 32) ^ 1], halves[(bit / 32 + 1) ^ 1], bit);
 }
 
 SLOW_PATH double2 __ferrule_large_sincos(double x) {
@@ -16,9 +17,10 @@ SLOW_PATH double2 __ferrule_large_sincos(double x) {
     ulong carried = 0, low = 0, high = 0;
     // Unrolled, this would need more registers than most kernels that call it, and so fewer of their threads would fit.
 #pragma nounroll
-    for (int word = 2; word >= 0; word--) {
-        unsigned __int128 product = (unsigned __int128)whole * two_over_pi_at(bit + 64 * word) + carried;
-        low = high, high = product, carried = product >> 64;
+    for (int word = 5; word >= 0; word--) {
+        ulong factor = two_over_pi_at(bit + 32 * word), product = (uint)whole * factor + (uint)carried;
+        carried = (whole >> 32) * factor + (carried >> 32) + (product >> 32);
+        low = low >> 32 | high << 32, high = high >> 32 | product << 32;
     }
 
     int quadrant = (high + (1ul << 61)) >> 62;

@@ -7,6 +7,7 @@ pub mod emit;
 mod guard_wrapping;
 mod hide_constants;
 mod hoist_loads;
+mod inline_slow_paths;
 pub mod keep_coherent;
 mod lower_textures;
 mod lower_work_items;
@@ -30,6 +31,7 @@ pub const PASSES: &[Pass] = &[
     optimize::run,
     unroll_strided::run,
     hoist_loads::run,
+    inline_slow_paths::run,
     hide_constants::run,
     scope_atomics::run,
     separate_views::run,

@@ -160,7 +160,7 @@ fn the_benchmarks_kernels_assemble_from_source_and_spirv() {
     let paths = files.map(|file| file.unwrap().path()).filter(|path| !path.ends_with("unseen.cl"));
     let texts = paths.map(|path| fs::read_to_string(path).unwrap());
     let mut count = 0;
-    for text in texts.map(|text| format!("#define REAL float\n{text}")) {
+    for text in texts.map(|text| format!("#define REAL float\n#define READS 4\n#define TURNS 64\n{text}")) {
         let module = Producer::Clang22O2.compile(&text, "").unwrap().into();
         for input in [source(&text), Input::Spirv { module, constants: Vec::new() }] {
             let module = front(Action::Build, input, "", GPU).unwrap().module;
@@ -260,6 +260,10 @@ fn the_assembler_may_not_unroll_a_loop_that_ends_by_wrapping_round() {
         ptx(&text, "").contains("nounroll")
     };
     assert!(is_kept("uint i = n; i < 1000; i--") && is_kept("uint i = n; i > 1000; i += 3"));
+    assert!(
+        is_kept("uint i = 0; n - 4 * i < 0x80000010u; i++")
+            && is_kept("uint i = 0; n - i != -1 && n - i != -2; i += 2")
+    );
     assert!(!is_kept("uint i = 0; i < n; i++") && !is_kept("int i = n; i > 3; i -= 2"));
 }
 
@@ -275,4 +279,14 @@ fn no_store_is_narrower_than_a_floats_register() {
         );
         check(&text, "", &[store, truncation], &[]);
     }
+}
+
+#[test]
+fn a_few_sines_make_no_call_and_many_share_one_rare_path() {
+    let calls = |count| {
+        let text =
+            format!("kernel void k(global float *p) {{ float x = *p; {} *p = x; }}", "x = sin(x * 9);".repeat(count));
+        ptx(&text, "").matches("call.uni").count()
+    };
+    assert_eq!([calls(4), calls(40)], [0, 40 + 1]);
 }
