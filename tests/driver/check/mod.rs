@@ -21,10 +21,17 @@ fn faults(d: &Rig, program: &Program, name: &str, range: impl Into<Range>, argum
     failed
 }
 
+/// Runs `test` on every device in another process, whose reports are shown only if it fails.
+#[track_caller]
+fn quietly(test: impl FnMut(&Rig)) {
+    child(|| each_device(test)).run();
+}
+
 /// Runs `test` on the checked program, from source and from SPIR-V.
+#[track_caller]
 fn each_checked_form(producers: &[Producer], source: &str, options: &str, test: impl Fn(&Rig, &Program)) {
     let modules: Vec<_> = producers.iter().map(|&producer| spirv(producer, source, options)).collect();
-    each_device(|d| {
+    quietly(|d| {
         test(d, &d.build(source, &format!("{options} {CHECK}")));
         modules.iter().for_each(|module| test(d, &d.build_il(module, CHECK)));
     });
@@ -115,14 +122,30 @@ fn every_kind_of_access_is_allowed_up_to_the_end_and_caught_beyond() {
 
 #[test]
 fn an_index_that_only_inlining_shows_to_be_outside_is_caught() {
-    const SOURCE: &str = "void set(int *p, int at) { p[at] = 7; }
-        kernel void k(global int *out) { int p[4] = {0}; set(p, 4); *out = p[3]; }";
-    each_device(|d| assert!(faults(d, &d.build(SOURCE, CHECK), "k", 1, &[&d.zeroed::<i32>(1)])));
+    const SOURCE: &str = "
+        typedef struct { int x, y; } Pair;
+        constant int table[3] = {1, 2, 3};
+        void set(int *p, int at) { p[at] = 7; }
+        int get(int at) { return table[at]; }
+        kernel void array(global int *out) { int p[4] = {0}; set(p, 3 + BEYOND); *out = p[3]; }
+        kernel void structure(global int *out) { Pair s = {0}; set(&s.x, 1 + BEYOND); *out = s.y; }
+        kernel void vector(global int *out) { int4 v = 0; set((int *)&v, 3 + BEYOND); *out = v.w; }
+        kernel void scalar(global int *out) { int x; vstore4((uchar4)(7, 0, 0, 0), BEYOND, (uchar *)&x); *out = x; }
+        kernel void lookup(global int *out) { *out = get(2 + BEYOND) + 4; }";
+    quietly(|d| {
+        for beyond in [0, 1] {
+            let (program, out) = (d.build(SOURCE, &format!("{CHECK} -DBEYOND={beyond}")), d.zeroed::<i32>(1));
+            for name in ["array", "structure", "vector", "scalar", "lookup"] {
+                assert_eq!(faults(d, &program, name, 1, &[&out]), beyond == 1, "{name}");
+                assert!(beyond == 1 || d.read::<i32>(&out) == [7], "{name}");
+            }
+        }
+    });
 }
 
 #[test]
 fn a_pointer_into_shared_memory_has_the_bounds_of_its_allocation() {
-    each_device(|d| {
+    quietly(|d| {
         let program = d.build("kernel void k(global int *p, int at) { p[at] = 1; }", CHECK);
         let kernel = program.kernel("k").unwrap();
         // SAFETY: the handles are live, the pointer is within the allocation, and that is freed after its last use.
@@ -141,7 +164,7 @@ fn a_pointer_into_shared_memory_has_the_bounds_of_its_allocation() {
 
 #[test]
 fn one_bad_launch_in_a_chain_without_events_fails_the_next_blocking_call_and_stops_no_other() {
-    each_device(|d| {
+    quietly(|d| {
         let kernel = d.build("kernel void k(global int *p, int at) { p[at]++; }", CHECK).kernel("k").unwrap();
         for (bad, length) in [(0, 1), (3, 10), (96, 97), (150, 400), (400, 400)] {
             let count = d.zeroed::<i32>(1);

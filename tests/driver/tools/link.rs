@@ -120,7 +120,8 @@ fn source_lines_reach_ptx_that_ptxas_takes_and_change_no_instruction() {
     let desk = Desk::with(&[("k.cl", source)]);
     desk.ferrule("link k.cl --arch sm_90 --export k,half_of -g -o k.ptx");
     let [plain, with_lines] = ["", "-g"].map(|g| desk.ferrule(&format!("compile k.cl --arch sm_90 --emit ptx -- {g}")));
-    for ptx in [&with_lines, &desk.text("k.ptx")] {
+    let checked = desk.ferrule("compile k.cl --arch sm_90 --emit ptx -- -cl-ferrule-check");
+    for ptx in [&with_lines, &checked, &desk.text("k.ptx")] {
         let lines = ptx.lines().filter_map(|line| line.strip_prefix("\t.loc\t")?.split(' ').nth(1));
         let lines: Vec<_> = lines.collect();
         assert!(["2", "5", "6"].iter().all(|line| lines.contains(line)) && ptx.contains("\"k.cl\""), "{ptx}");

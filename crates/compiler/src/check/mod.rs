@@ -25,6 +25,8 @@ use crate::unit::Unit;
 const PROPERTY: &str = "ferrule.check";
 /// `void (void *)`: keeps LLVM from splitting a variable, which would silently drop a constant index outside it.
 const KEEP_WHOLE: &str = "__ferrule_keep_whole";
+/// The metadata of a constant that passes for writable meanwhile, since LLVM would fold a read outside it to nothing.
+const CONSTANT: &str = "ferrule.constant";
 
 pub fn request(module: Module) {
     module.definitions().into_iter().for_each(|function| function.set_property(Place::Function, PROPERTY, ""));
@@ -41,17 +43,32 @@ pub fn prepare(unit: &mut Unit) -> Result<()> {
         // Bounds don't pass through calls.
         function.remove_attribute(Place::Function, "noinline");
         let variables = function.instructions().into_iter().filter(|variable| variable.is(Opcode::LLVMAlloca));
-        for variable in variables.filter(|variable| has_array(variable.allocated_type())) {
+        for variable in variables.filter(|&variable| can_be_overrun(variable)) {
             Builder::before(variable.block().terminator()).call_named(KEEP_WHOLE, unit.context().void(), &[variable]);
         }
+    }
+    for constant in unit.module().variables().into_iter().filter(|variable| variable.is_read_only()) {
+        constant.set_read_only(false);
+        constant.set_metadata(CONSTANT, Some(unit.context().node(&[])));
     }
     Ok(())
 }
 
-fn has_array(ty: Type) -> bool {
+/// A variable that holds pointers and no array is better split, so that their bounds can be followed.
+fn can_be_overrun(variable: Value) -> bool {
+    let (ty, module) = (variable.allocated_type(), variable.function().module());
+    let is_plain = |user: Value| match accesses(user)[..] {
+        [(_, address, bytes)] => address == variable && bytes.as_u64().is_some_and(|bytes| bytes <= module.size_of(ty)),
+        _ => user.callee().is_some_and(|callee| callee.name().starts_with("llvm.lifetime")),
+    };
+    holds(ty, TypeKind::LLVMArrayTypeKind)
+        || !holds(ty, TypeKind::LLVMPointerTypeKind) && !variable.users().into_iter().all(is_plain)
+}
+
+fn holds(ty: Type, kind: TypeKind) -> bool {
     match ty.kind() {
-        TypeKind::LLVMStructTypeKind => (0..ty.field_count()).any(|index| has_array(ty.field(index))),
-        kind => kind == TypeKind::LLVMArrayTypeKind,
+        TypeKind::LLVMStructTypeKind => (0..ty.field_count()).any(|index| holds(ty.field(index), kind)),
+        own => own == kind,
     }
 }
 
@@ -59,6 +76,8 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     let Some(mut checks) = unit.code.checks.take() else { return Ok(()) };
     let module = unit.module();
     module.calls_of(KEEP_WHOLE).into_iter().for_each(Value::erase);
+    let constants = module.variables().into_iter().filter(|variable| variable.metadata(CONSTANT).is_some());
+    constants.for_each(|constant| constant.set_read_only(true));
     let (mut sites, mut tests) = (HashMap::new(), Vec::new());
     for function in module.definitions().into_iter().filter(|&function| !lower_images::is_deferred(function)) {
         function.remove_unreachable_blocks();
