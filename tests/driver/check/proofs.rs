@@ -1,4 +1,6 @@
 //! Variants drop the tests that their facts decide, and must drop no other.
+//!
+//! `FERRULE_TEST_PROOFS=200` tries more kernels.
 
 use fastrand::Rng;
 use ferrule_client::Range;
