@@ -249,11 +249,13 @@ pub extern "C" fn cuGraphLaunch(graph: &mut Vec<Call>, stream: &Stream) -> Statu
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn cuGraphDestroy(_graph: Option<Box<Vec<Call>>>) -> Status {
-    in_context(|| ())
+pub unsafe extern "C" fn cuGraphDestroy(graph: Option<&mut Vec<Call>>) -> Status {
+    // SAFETY: a graph's handle is a leaked box, which the caller gives up.
+    in_context(|| drop(graph.map(|graph| unsafe { Box::from_raw(graph) })))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn cuGraphExecDestroy(graph: Option<Box<Vec<Call>>>) -> Status {
-    cuGraphDestroy(graph)
+pub unsafe extern "C" fn cuGraphExecDestroy(graph: Option<&mut Vec<Call>>) -> Status {
+    // SAFETY: as for a graph.
+    unsafe { cuGraphDestroy(graph) }
 }
