@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
+use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, compiler_fence};
@@ -47,8 +48,9 @@ thread_local! {
         callers.push(Arc::clone(&flag));
         flag
     };
-    /// Held by a thread that forks, so that no task starts meanwhile.
-    static FORKING: Cell<Option<sync::MutexGuard<'static, Pool>>> = const { Cell::new(None) };
+    /// Held by a thread that forks, so that no task starts meanwhile. With a destructor, it would be gone by the time
+    /// an exit handler forks.
+    static FORKING: Cell<Option<ManuallyDrop<sync::MutexGuard<'static, Pool>>>> = const { Cell::new(None) };
 }
 
 fn lock_pool() -> sync::MutexGuard<'static, Pool> {
@@ -107,13 +109,13 @@ fn serve() {
 fn watch_forks() {
     extern "C" fn before() {
         let waited = ALL_FINISHED.wait_timeout_while(lock_pool(), FORK_PATIENCE, |pool| pool.unfinished != 0);
-        FORKING.set(Some(waited.unwrap_or_else(PoisonError::into_inner).0));
+        FORKING.set(Some(ManuallyDrop::new(waited.unwrap_or_else(PoisonError::into_inner).0)));
     }
     extern "C" fn in_parent() {
-        FORKING.take();
+        drop(FORKING.take().map(ManuallyDrop::into_inner));
     }
     extern "C" fn in_child() {
-        if let Some(mut pool) = FORKING.take() {
+        if let Some(mut pool) = FORKING.take().map(ManuallyDrop::into_inner) {
             TORN.store(pool.unfinished != 0 || pool.callers.iter().any(|in_call| in_call.load(Acquire)), Relaxed);
             pool.idle = 0;
         }
