@@ -13,7 +13,7 @@ use super::queue::Queue;
 use crate::background::Line;
 use crate::clock;
 use crate::device::{Ticket, Timestamp};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Callbacks of commands run here, one at a time: on the application's threads they could meet its locks, and on a
 /// queue's they would hold up other work.
@@ -170,14 +170,22 @@ impl Event {
     }
 
     /// Ends the event, unless it has ended, and returns its status.
-    pub(super) fn end(self: &Arc<Self>, outcome: Result<()>) -> cl_int {
-        let status = outcome.as_ref().map_or_else(|error| error.code, |()| CL_COMPLETE);
-        if self.advance(Phase::Ended(status))
-            && let Err(error) = outcome
-        {
-            Context::report(Some(&self.context), &format!("a command failed: {error}"));
+    fn end(self: &Arc<Self>, outcome: Result<()>) -> cl_int {
+        match outcome {
+            Ok(()) => _ = self.advance(Phase::Ended(CL_COMPLETE)),
+            Err(error) => self.fail(error)(),
         }
         self.status()
+    }
+
+    /// Ends the event, unless it has ended. The result tells the context's callback, which may call back into the API.
+    pub(super) fn fail(self: &Arc<Self>, error: Error) -> impl FnOnce() + use<> {
+        let (is_news, context) = (self.advance(Phase::Ended(error.code)), self.context.clone());
+        move || {
+            if is_news {
+                Context::report(Some(&context), &format!("a command failed: {error}"));
+            }
+        }
     }
 
     /// Returns false if the event had ended.

@@ -326,19 +326,25 @@ impl Queue {
             };
             let hints = Hints { watched: Arc::strong_count(&event) > 1, blocking: until.is_some(), more: false };
             // The event moves on before any later command is sent, or that one could be seen to complete first.
-            Self::while_busy(&mut order, || {
+            let report = Self::while_busy(&mut order, || {
                 let doomed = ready.is_err();
                 match ready.and_then(|()| self.submit(command, Some(&event), hints, caller)) {
-                    Ok((ticket, timing)) => event.send(ticket, timing),
+                    Ok((ticket, timing)) => {
+                        event.send(ticket, timing);
+                        None
+                    }
                     Err(error) => {
                         if !doomed {
                             self.order.lock().failure.get_or_insert_with(|| error.clone());
                         }
-                        event.end(Err(error));
+                        Some(event.fail(error))
                     }
                 }
             });
             MutexGuard::unlocked(&mut order, || {
+                if let Some(report) = report {
+                    report();
+                }
                 drop((event, after));
                 self.timeline.retire();
             });

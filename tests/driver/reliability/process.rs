@@ -1,8 +1,10 @@
-//! `fork`, `exit`, `dlclose` and signals.
+//! `fork`, `exit`, `dlclose`, signals, and callbacks that call back.
 
-use std::ffi::{CString, c_int, c_void};
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 use std::{fs, mem, thread};
@@ -11,7 +13,7 @@ use ferrule_client::sys::cl_function_types as types;
 use ferrule_client::sys::*;
 use ferrule_client::{Buffer, Context, Device, Kernel, Program, Queue, Result};
 
-use crate::support::{Rig, child, each_device, library, platform, raw};
+use crate::support::{Rig, child, each_device, library, make, platform, raw};
 
 /// A program that no cache has.
 fn new_source(value: u32) -> String {
@@ -145,6 +147,43 @@ fn a_child_forked_when_the_driver_is_idle_compiles_and_runs_on_the_cpu() {
         assert!(in_fork(|| work_afresh(device, 5).is_ok_and(|value| value == 5)));
     })
     .env("FERRULE_DEVICES", "cpu")
+    .run();
+}
+
+#[test]
+fn an_exit_handler_can_fork() {
+    extern "C" fn fork_and_tell() {
+        print!("{}", in_fork(|| true));
+        io::stdout().flush().unwrap();
+    }
+    let mut run = child(|| {
+        platform().default_device().unwrap();
+        // SAFETY: the handler is a function of this program, so it is still there at exit.
+        unsafe { libc::atexit(fork_and_tell) };
+        // What a first fork leaves with this thread is destroyed before the handlers run.
+        fork_and_tell();
+    });
+    assert_eq!(run.run().stdout, "truetrue");
+}
+
+#[test]
+fn a_contexts_callback_can_finish_the_queue_whose_command_failed() {
+    unsafe extern "C" fn finish(_: *const c_char, _: *const c_void, _: usize, queue: *mut c_void) {
+        // SAFETY: the callback is registered with a cell that is never freed.
+        unsafe { &*queue.cast::<OnceLock<Queue>>() }.get().unwrap().finish().unwrap();
+        CALLBACKS.fetch_add(1, SeqCst);
+    }
+    child(|| {
+        set_alarm();
+        let (device, queue) = (platform().default_device().unwrap(), &*Box::leak(Box::new(OnceLock::new())));
+        let data = std::ptr::from_ref(queue).cast_mut().cast();
+        let context = make!(Context: clCreateContext(null(), 1, &device.raw(), Some(finish), data)).unwrap();
+        let queue = queue.get_or_init(|| Queue::new(&context, device, 0).unwrap());
+        let gate = make!(Event: clCreateUserEvent(context.raw())).unwrap();
+        queue.marker(std::slice::from_ref(&gate)).unwrap();
+        assert_eq!(raw!(clSetUserEventStatus(gate.raw(), -1)), CL_SUCCESS);
+        await_callbacks(1);
+    })
     .run();
 }
 

@@ -30,27 +30,20 @@ fn soak(device: Device, contexts: usize, cuda: Option<&Cuda>) {
     let peak: Vec<_> = (0..3 * THREADS).map(|_| Rig::new(device)).collect();
     peak.iter().for_each(|d| d.queue.finish().unwrap());
     drop(peak);
-    // While one context stays, a GPU keeps its pools and up to a batch of unused modules.
+    // One context lasts throughout, so that nothing passes by being freed only with the last.
+    let _lasting = Context::new(&[device]).unwrap();
     let run = |contexts: usize| {
-        let lasting = Context::new(&[device]).unwrap();
         let lives = || (0..contexts.div_ceil(THREADS)).for_each(|_| live(device, ignore));
         thread::scope(|scope| (0..THREADS).for_each(|_| drop(scope.spawn(lives))));
-        let pooled = footprint(cuda);
-        drop(lasting);
-        (pooled, footprint(cuda))
+        footprint(cuda)
     };
-    let ((_, before), (pooled, after)) = (run(4 * THREADS), run(contexts));
-    let name = device.name().unwrap();
-    println!("{name}: {before:?} before {contexts} contexts, {pooled:?} with one left, {after:?} with none");
-    let is_within = |now: Footprint, slack: Footprint| (0..5).all(|index| now[index] <= before[index] + slack[index]);
-    // Idle threads are kept up to a limit, each with its stack and its arena.
-    let slack = |heap, gpu| [heap, 16, 16, 128, gpu];
-    if device.is_gpu().unwrap() {
-        // NVIDIA's driver takes memory for itself 2 MiB at a time, beside the gigabyte that contexts start with.
-        assert!(is_within(after, slack(1 << 20, before[4] / 256)) && is_within(pooled, slack(32 << 20, 32 << 20)));
-    } else {
-        assert!(is_within(after, slack(256 << 10, 0)) && is_within(pooled, slack(256 << 10, 0)));
-    }
+    let (before, after) = (run(8 * THREADS), run(contexts));
+    println!("{}: {before:?} before {contexts} contexts, {after:?} after", device.name().unwrap());
+    // Idle threads are kept up to a limit, each with its stack and its arena. NVIDIA's driver keeps the heap of as many
+    // graphs as have lived at once, and takes 2 MiB of the GPU at a time beside the gigabyte that it starts with.
+    let heap = if device.is_gpu().unwrap() { 2 << 20 } else { 256 << 10 };
+    let slack = [heap, 16, 16, 128, before[4] / 256];
+    assert!((0..5).all(|index| after[index] <= before[index] + slack[index]));
 }
 
 fn soak_each_device(contexts: usize, with_gpu_memory: bool) {
