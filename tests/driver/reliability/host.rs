@@ -30,7 +30,7 @@ fn a_mode_that_traps_every_exception_reaches_none_of_the_drivers_code_or_threads
     child(|| {
         // SAFETY: the test itself has no floating-point arithmetic, and its process ends with it.
         unsafe { asm!("ldmxcsr [{}]", in(reg) &STRICT) };
-        platform().devices(CL_DEVICE_TYPE_ALL).unwrap().into_iter().for_each(|device| live(device, note_mode));
+        platform().devices(CL_DEVICE_TYPE_ALL).unwrap().into_iter().for_each(|device| drop(live(device, note_mode)));
         assert_eq!([floating_point_mode(), IN_CALLBACKS.load(SeqCst)], [STRICT, DEFAULT]);
     })
     .run();

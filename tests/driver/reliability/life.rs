@@ -20,8 +20,8 @@ pub type Callback = extern "C" fn(cl_event, cl_int, *mut c_void);
 
 pub extern "C" fn ignore(_: cl_event, _: cl_int, _: *mut c_void) {}
 
-/// `callback` is set on one command in a hundred.
-pub fn live(device: Device, callback: Callback) {
+/// `callback` is set on one command in a hundred. The life ends when the result is dropped.
+pub fn live(device: Device, callback: Callback) -> Rig {
     let d = Rig::new(device);
     let (kernel, sum, ones) = (d.build(SOURCE, "").kernel("mix").unwrap(), d.zeroed::<u32>(64), d.buffer(&[1_u32; 64]));
     let other = Queue::new(&d.context, device, CL_QUEUE_PROFILING_ENABLE).unwrap();
@@ -40,4 +40,5 @@ pub fn live(device: Device, callback: Callback) {
         expected = (0..95).fold(expected, |value, _| value.wrapping_mul(3).wrapping_add(7));
         assert_eq!(bytemuck::pod_read_unaligned::<[u32; 2]>(&mapped), [expected, 1]);
     }
+    d
 }

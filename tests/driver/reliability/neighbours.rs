@@ -26,7 +26,7 @@ fn start_llvm() -> impl Fn() {
 fn another_libllvm_works_in_the_process_whichever_starts_first() {
     let mut run = child(|| {
         let early = std::env::var_os("FERRULE_TEST_EARLY").map(|_| start_llvm()).inspect(|use_llvm| use_llvm());
-        each_device(|d| live(d.device, ignore));
+        each_device(|d| drop(live(d.device, ignore)));
         early.unwrap_or_else(start_llvm)();
         each_device(|d| drop(d.build("kernel void another() {}", "")));
     });

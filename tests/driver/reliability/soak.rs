@@ -8,7 +8,7 @@ use ferrule_client::{Context, Device};
 
 use super::cuda::Cuda;
 use super::life::{ignore, live};
-use crate::support::{Rig, child, platform};
+use crate::support::{child, platform};
 
 const THREADS: usize = 16;
 
@@ -26,14 +26,12 @@ fn footprint(cuda: Option<&Cuda>) -> Footprint {
 
 /// What is left after `contexts` lives is within a bound that does not grow with them.
 fn soak(device: Device, contexts: usize, cuda: Option<&Cuda>) {
-    // A GPU keeps as many streams as it has ever needed at once, so that is settled first.
-    let peak: Vec<_> = (0..3 * THREADS).map(|_| Rig::new(device)).collect();
-    peak.iter().for_each(|d| d.queue.finish().unwrap());
-    drop(peak);
+    // A GPU keeps room for as many streams and graphs as it has ever needed at once, so that is settled first.
+    drop(Vec::from_iter((0..3 * THREADS).map(|_| live(device, ignore))));
     // One context lasts throughout, so that nothing passes by being freed only with the last.
     let _lasting = Context::new(&[device]).unwrap();
     let run = |contexts: usize| {
-        let lives = || (0..contexts.div_ceil(THREADS)).for_each(|_| live(device, ignore));
+        let lives = || (0..contexts.div_ceil(THREADS)).for_each(|_| drop(live(device, ignore)));
         thread::scope(|scope| (0..THREADS).for_each(|_| drop(scope.spawn(lives))));
         footprint(cuda)
     };
