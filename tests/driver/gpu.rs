@@ -193,7 +193,13 @@ fn a_forked_child_can_release_what_it_inherited() {
 
 #[test]
 fn a_process_can_exit_while_its_kernels_are_being_assembled() {
+    extern "C" fn linger() {
+        std::thread::sleep(Duration::from_millis(300));
+    }
     let body = || {
+        platform().default_device().unwrap();
+        // SAFETY: the handler is this program's. It runs after the assembler's, and before the driver's.
+        unsafe { libc::atexit(linger) };
         each_device(|d| {
             let kernels =
                 (0..40).map(|step| format!("kernel void k{step}(global float *p) {{ *p = sin(*p + {step}); }}"));

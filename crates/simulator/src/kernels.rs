@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{LazyLock, Once};
 use std::time::{Duration, Instant};
 
@@ -143,20 +143,28 @@ thread_local! {
 }
 
 /// The real assembler is a library that is loaded on first use, so at exit it is torn down before whatever came earlier.
+/// A call that enters it after that never returns.
+fn use_assembler(time: Duration) {
+    static TORN_DOWN: AtomicBool = AtomicBool::new(false);
+    static USERS: AtomicU64 = AtomicU64::new(0);
+    static LOADED: Once = Once::new();
+    extern "C" fn tear_down() {
+        TORN_DOWN.store(true, Ordering::SeqCst);
+        assert_eq!(USERS.load(Ordering::SeqCst), 0, "the assembler is torn down while it runs");
+    }
+    USERS.fetch_add(1, Ordering::SeqCst);
+    assert!(!TORN_DOWN.load(Ordering::SeqCst), "the assembler is used after it was torn down");
+    // SAFETY: the driver is never unloaded.
+    LOADED.call_once(|| _ = unsafe { libc::atexit(tear_down) });
+    std::thread::sleep(time);
+    USERS.fetch_sub(1, Ordering::SeqCst);
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuLinkAddData_v2(_link: usize, _kind: u32, ptx: *const c_char) -> Status {
     // SAFETY: the caller passes a string.
     WAITS.set(unsafe { CStr::from_ptr(ptx) }.to_string_lossy().contains("griddepcontrol.wait;"));
-    static ASSEMBLING: AtomicU64 = AtomicU64::new(0);
-    static LOADED: Once = Once::new();
-    extern "C" fn tear_down() {
-        assert_eq!(ASSEMBLING.load(Ordering::SeqCst), 0, "the assembler is torn down while it runs");
-    }
-    ASSEMBLING.fetch_add(1, Ordering::SeqCst);
-    // SAFETY: the driver is never unloaded.
-    LOADED.call_once(|| _ = unsafe { libc::atexit(tear_down) });
-    std::thread::sleep(Duration::from_millis(100));
-    ASSEMBLING.fetch_sub(1, Ordering::SeqCst);
+    use_assembler(Duration::from_millis(100));
     in_context(|| ())
 }
 
@@ -167,6 +175,7 @@ pub extern "C" fn cuLinkComplete(_link: usize, image: &mut *const u8, size: &mut
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuModuleLoadData(module: &mut usize, image: &u8) -> Status {
+    use_assembler(Duration::from_millis(1));
     in_context(|| *module = usize::from(*image == 1))
 }
 

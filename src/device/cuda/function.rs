@@ -81,7 +81,7 @@ pub struct Loaded {
 
 impl Loaded {
     pub fn new(session: &'static Session, code: &KernelCode) -> Result<Self> {
-        let _current = session.enter()?;
+        let (_current, _permit) = (session.enter()?, lifetime::ASSEMBLER.enter()?);
         let symbol = CString::new(code.symbol.as_str()).unwrap_or_default();
         let limits = FunctionLimits::default();
         // SAFETY: the context is current, and the image is one that the driver's linker made, or PTX with its NUL.
@@ -135,6 +135,7 @@ impl Unloader {
     const BATCH: usize = 256;
 
     pub fn unload(&self, _: &Current) {
+        let Ok(_permit) = lifetime::ASSEMBLER.enter() else { return };
         let modules = std::mem::take(&mut *self.0.lock());
         for module in modules {
             // SAFETY: the context is current, and the module's launches have completed.

@@ -12,7 +12,8 @@ use crate::error::Result;
 
 static FORKED: AtomicBool = AtomicBool::new(false);
 pub static DRIVER: Gate = Gate::new();
-/// The driver loads it on first use, and it has exit handlers of its own, which run before the driver's.
+/// The driver loads it on first use, and it has exit handlers of its own, which run before the driver's. Loading
+/// machine code enters it too, and after those handlers would hang with the context locked.
 pub static ASSEMBLER: Gate = Gate::new();
 
 /// Keeps something from being torn down under a background thread.
