@@ -56,7 +56,7 @@ impl NdRange {
             return Ok(local);
         };
         let name = &info.name;
-        let items = local.iter().fold(1_usize, |items, &size| items.saturating_mul(size));
+        let items = work_items(local);
         ensure!(items != 0 || self.is_empty(), CL_INVALID_WORK_GROUP_SIZE, "the local size {local:?} is empty");
         if let Some(required) = required {
             ensure!(
@@ -119,14 +119,22 @@ impl NdRange {
     }
 }
 
+fn work_items(sizes: [usize; 3]) -> usize {
+    sizes.into_iter().fold(1, usize::saturating_mul)
+}
+
+/// The largest group that is chosen without asking what the kernel's code takes.
+fn usual_group_size(device: &Properties) -> u32 {
+    if device.unified_memory { MAX_GROUP_SIZE } else { SAFE_GROUP_SIZE }
+}
+
 /// With `regroup`, the choice may be one that the application could not give.
 pub(super) fn choose_for(kernel: &Executable, global: [usize; 3], regroup: bool) -> Result<[u32; 3]> {
     let device = kernel.device().properties();
-    let all_items = global.iter().fold(1_usize, |items, &size| items.saturating_mul(size));
-    if all_items <= device.preferred_group_multiple as usize {
+    if work_items(global) <= device.preferred_group_multiple as usize {
         return Ok(global.map(|size| size as u32));
     }
-    let usual = if device.unified_memory { MAX_GROUP_SIZE } else { SAFE_GROUP_SIZE };
+    let usual = usual_group_size(device);
     let shape = |most| Shaper::new(device, global, kernel.info().uniform_groups, most).best();
     let (safe, free) = (shape(usual), Shaper::new(device, global, false, usual));
     // Where the language wants groups that divide the range, a kernel that cannot tell may still have others.
@@ -158,10 +166,9 @@ struct Shaper {
 
 impl Shaper {
     fn new(device: &Properties, global: [usize; 3], uniform: bool, most: u32) -> Self {
-        let items = global.iter().fold(1_usize, |items, &size| items.saturating_mul(size));
         let multiple = device.preferred_group_multiple;
-        let plenty = if device.unified_memory { MAX_GROUP_SIZE } else { SAFE_GROUP_SIZE };
-        let share = items / (2 * device.compute_units as usize);
+        let plenty = usual_group_size(device);
+        let share = work_items(global) / (2 * device.compute_units as usize);
         let target = share.clamp((2 * multiple).min(plenty) as usize, plenty as usize) as u32;
         Self { global, uniform, largest: device.max_local_sizes, most, multiple, target }
     }
