@@ -15,6 +15,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from training import training_step
+
 load = importlib.import_module
 os.environ.update(DEV="CL", PYOPENCL_CTX="0", OPENCV_OPENCL_DEVICE=":GPU|CPU:", OPENCV_OPENCL_RAISE_ERROR="1")
 
@@ -75,13 +77,7 @@ def tinygrad() -> None:
     labels = random.integers(0, 10, 512, np.int32)
     images = random.normal(random.normal(size=(10, 1, 28, 28))[labels], 3).astype(np.float32)
 
-    def step(images: Any, labels: Any) -> Any:
-        optimizer.zero_grad()
-        loss = images.sequential(layers).sparse_categorical_crossentropy(labels).backward()
-        optimizer.step()
-        return loss
-
-    replay = tiny.TinyJit(step)
+    replay = training_step(layers, optimizer)
     with tiny.Context(TRAINING=1):
         losses = [replay(tiny.Tensor(images), tiny.Tensor(labels)).item() for _ in range(100)]
     assert losses[-1] < 0.1 < losses[0], losses

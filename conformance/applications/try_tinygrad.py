@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from training import training_step
 
 tinygrad = pytest.importorskip("tinygrad")
 
@@ -18,13 +19,7 @@ def test_training() -> None:
         quarters = np.kron(np.eye(4)[labels].reshape(-1, 1, 2, 2), np.ones((8, 8)))
         return [tinygrad.Tensor(part) for part in [random.normal(quarters).astype(np.float32), labels]]
 
-    def step(images, labels):  # type: ignore[no-untyped-def]
-        optimizer.zero_grad()
-        loss = images.sequential(layers).sparse_categorical_crossentropy(labels).backward()
-        optimizer.step()
-        return loss
-
-    replay = tinygrad.TinyJit(step)
+    replay = training_step(layers, optimizer)
     with tinygrad.Context(TRAINING=1):
         losses = [replay(*batch()).item() for _ in range(30)]
     assert tinygrad.Device.DEFAULT == "CL"

@@ -21,7 +21,7 @@ macro_rules! files {
 const FILES: &[(&str, &str)] = files! {
     "announce.py" "algorithms.cpp" "try_boost.py" "try_clblast.py" "try_clesperanto.py" "try_darktable.py" "try_dpnp.py"
     "try_ffmpeg.py" "try_hashcat.py" "try_opencv.py" "try_openmm.py" "try_tinygrad.py" "try_vkfft.py"
-    "jobs.py" "sorting.cpp"
+    "jobs.py" "sorting.cpp" "training.py"
 };
 
 pub fn write_files(directory: &Path) -> Result<()> {
