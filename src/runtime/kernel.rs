@@ -15,7 +15,7 @@ use super::context::Context;
 use super::image::Image;
 use super::image::sampler::Sampler;
 use super::launch::{Launch, Operand};
-use super::ndrange::{GroupChoice, NdRange};
+use super::ndrange::{Choice, GroupChoice, NdRange};
 use super::object::{Header, object};
 use super::platform::{Device, OPENCL_VERSION};
 use super::program::Program;
@@ -196,23 +196,18 @@ impl Kernel {
 
     /// Checks a launch, and captures the arguments for it.
     pub fn launch(&self, queue: &Queue, range: NdRange) -> Result<Command> {
-        let launch = self.capture(queue, range)?;
+        let launch = self.capture(queue, range, Choice::Own)?;
         Ok(if range.is_empty() { Command::Marker } else { Command::Launch(launch) })
     }
 
     /// The local size that a launch with none would get, as far as the kernel can tell.
     pub fn suggest_local_size(&self, queue: &Queue, range: NdRange) -> Result<[u32; 3]> {
-        let launch = self.capture(queue, range)?;
+        let launch = self.capture(queue, range, Choice::Suggestion)?;
         ensure!(!range.is_empty(), CL_INVALID_GLOBAL_WORK_SIZE, "the global size is empty");
-        let executable = self.on(Some(queue.device()))?;
-        let divides = range.global.iter().zip(launch.local_size).all(|(size, local)| size % local as usize == 0);
-        if divides || !executable.info().uniform_groups {
-            return Ok(launch.local_size);
-        }
-        super::ndrange::choose_for(executable, range.global, false)
+        Ok(launch.local_size)
     }
 
-    fn capture(&self, queue: &Queue, range: NdRange) -> Result<Launch> {
+    fn capture(&self, queue: &Queue, range: NdRange, choice: Choice) -> Result<Launch> {
         queue.context.owns(&self.program.context, "kernel")?;
         let executable = self.on(Some(queue.device()));
         let executable = executable.map_err(|error| error!(CL_INVALID_PROGRAM_EXECUTABLE, "{}", error.reason))?;
@@ -224,7 +219,7 @@ impl Kernel {
         let forms = self.has_forms.then(|| arguments.forms(executable)).flatten();
         let specialized = forms.map(|forms| executable.specialized(&forms));
         let executable = specialized.as_ref().unwrap_or(executable);
-        let local_size = range.local_size(executable, &mut arguments.group_choice)?;
+        let local_size = range.local_size(executable, choice, &mut arguments.group_choice)?;
         let mut launch = Launch::new(executable.clone(), range, local_size, &arguments.block);
         let mut local_memory = *local_variables as usize;
         for (index, (binding, parameter)) in arguments.bindings.iter().zip(parameters).enumerate() {

@@ -22,12 +22,21 @@ pub struct NdRange {
     pub local: Option<[usize; 3]>,
 }
 
-/// The local sizes last chosen for a kernel, each with the device's address and the global size that it was chosen for.
+/// What a local size is chosen for.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Choice {
+    /// The driver's own launch, which may have groups that the application could not ask for.
+    #[default]
+    Own,
+    Suggestion,
+}
+
+/// The local sizes last chosen for a kernel, each with the device's address, the global size and the purpose.
 /// Choosing takes longer than launching.
 #[derive(Clone, Copy, Default)]
 pub(super) struct GroupChoice([(Occasion, [u32; 3]); 8]);
 
-type Occasion = (usize, [usize; 3]);
+type Occasion = (usize, [usize; 3], Choice);
 
 impl NdRange {
     pub fn linear(global: usize, local: usize) -> Self {
@@ -39,18 +48,18 @@ impl NdRange {
     }
 
     /// Checks the range against a kernel, and returns the local size, given or chosen.
-    pub(super) fn local_size(&self, kernel: &Executable, last: &mut GroupChoice) -> Result<[u32; 3]> {
+    pub(super) fn local_size(&self, kernel: &Executable, choice: Choice, last: &mut GroupChoice) -> Result<[u32; 3]> {
         let Self { offset, global, .. } = *self;
         let fits = (0..3).all(|axis| global[axis].checked_add(offset[axis]).is_some());
         ensure!(fits, CL_INVALID_GLOBAL_OFFSET, "the offset {offset:?} plus the size {global:?} overflows");
         let (info, device) = (kernel.info(), kernel.device().properties());
         let required = info.required_group_size.map(|sizes| sizes.map(|size| size as usize));
         let Some(local) = self.local.or(required) else {
-            let key = (std::ptr::from_ref(device) as usize, global);
+            let key = (std::ptr::from_ref(device) as usize, global, choice);
             if let Some(&(_, local)) = last.0.iter().find(|(other, _)| *other == key) {
                 return Ok(local);
             }
-            let local = choose_for(kernel, global.map(|size| size.max(1)), true)?;
+            let local = choose_for(kernel, global.map(|size| size.max(1)), choice)?;
             last.0.rotate_right(1);
             last.0[0] = (key, local);
             return Ok(local);
@@ -128,8 +137,7 @@ fn usual_group_size(device: &Properties) -> u32 {
     if device.unified_memory { MAX_GROUP_SIZE } else { SAFE_GROUP_SIZE }
 }
 
-/// With `regroup`, the choice may be one that the application could not give.
-pub(super) fn choose_for(kernel: &Executable, global: [usize; 3], regroup: bool) -> Result<[u32; 3]> {
+fn choose_for(kernel: &Executable, global: [usize; 3], choice: Choice) -> Result<[u32; 3]> {
     let device = kernel.device().properties();
     if work_items(global) <= device.preferred_group_multiple as usize {
         return Ok(global.map(|size| size as u32));
@@ -138,7 +146,7 @@ pub(super) fn choose_for(kernel: &Executable, global: [usize; 3], regroup: bool)
     let shape = |most| Shaper::new(device, global, kernel.info().uniform_groups, most).best();
     let (safe, free) = (shape(usual), Shaper::new(device, global, false, usual));
     // Where the language wants groups that divide the range, a kernel that cannot tell may still have others.
-    let ragged = if regroup && kernel.info().uniform_groups { free.best() } else { safe };
+    let ragged = if choice == Choice::Own && kernel.info().uniform_groups { free.best() } else { safe };
     if free.score(safe) < POOR * free.score(ragged)
         && kernel.code()?.leeway.as_ref().is_some_and(|leeway| leeway.ignores_groups)
     {
