@@ -15,7 +15,9 @@ pub fn run() -> Result<()> {
     tools.command("ruff").args(["format", "--check"]).run()?;
     tools.command("ruff").arg("check").run()?;
     tools.command("mypy").run()?;
-    cargo::on_workspace("clippy").args(["--all-targets", "--", "--deny", "warnings"]).run()?;
+    cargo::on_workspace("clippy")
+        .args(["--all-targets", "--features=ferrule-fuzz/mains", "--", "--deny", "warnings"])
+        .run()?;
     // The driver's tests load the library and start the compiler, and `cargo test` knows of neither.
     cargo::build(&["--all-targets"])?;
     tools.test(&[])
