@@ -31,7 +31,7 @@ pub unsafe trait Object: Send + Sync + Sized {
     /// Called when the application gives up its last reference.
     fn abandoned(self: &Arc<Self>) {}
 
-    /// Disposes of each reference that the application gives up.
+    /// Disposes of a reference that may be the last, as is each that the application gives up.
     fn released(self: Arc<Self>) {}
 
     fn header(&self) -> &Header {

@@ -12,12 +12,13 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use ferrule_format::observed::{Origin, Record};
 use opencl_sys::*;
 use parking_lot::{Mutex, MutexGuard};
+use smallvec::SmallVec;
 
 use super::check::Unseen;
 use super::command::{Command, Submission};
 use super::context::Context;
 use super::event::{Event, Phase, Timing};
-use super::object::{Header, object};
+use super::object::{Header, Object, object};
 use super::platform::Device;
 use super::timeline::Timeline;
 use crate::device::{Edge, Hints, Ticket};
@@ -26,6 +27,9 @@ use crate::{background, clock, observer};
 
 pub const QUEUE_PROPERTIES: cl_command_queue_properties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+
+/// The queues that background threads are on their way to. A task that held its queue would have to be allocated.
+static SUMMONED: Mutex<VecDeque<Arc<Queue>>> = Mutex::new(VecDeque::new());
 
 #[repr(C)]
 pub struct Queue {
@@ -73,7 +77,7 @@ struct Order {
 
 struct Deferred {
     command: Command,
-    after: Vec<Arc<Event>>,
+    after: SmallVec<[Arc<Event>; 4]>,
     event: Arc<Event>,
     fence: Fence,
     caller: Caller,
@@ -209,7 +213,7 @@ impl Queue {
         }
 
         let event = event.unwrap_or_else(|| Event::command(self, command_type, false));
-        order.backlog.push_back(Deferred { command, after: after.to_vec(), event: event.clone(), fence, caller });
+        order.backlog.push_back(Deferred { command, after: after.into(), event: event.clone(), fence, caller });
         if first && !blocking {
             self.summon(&mut order);
         }
@@ -225,7 +229,11 @@ impl Queue {
                 "the command ended with {status}"
             );
         }
-        Ok(wants_event.then_some(event))
+        if wants_event {
+            return Ok(Some(event));
+        }
+        event.released();
+        Ok(None)
     }
 
     /// Has the backlog looked at again whenever one of these events moves on.
@@ -302,8 +310,9 @@ impl Queue {
     fn summon(self: &Arc<Self>, order: &mut Order) {
         if !order.backlog.is_empty() && !order.busy && !order.summoned {
             order.summoned = true;
-            let queue = self.clone();
-            background::spawn(move || {
+            SUMMONED.lock().push_back(self.clone());
+            background::spawn(|| {
+                let queue = SUMMONED.lock().pop_front().expect("each of these tasks has a queue");
                 queue.order.lock().summoned = false;
                 queue.dispatch(None);
                 if queue.context.awaits_destructors.load(Relaxed) {
@@ -345,7 +354,7 @@ impl Queue {
                 if let Some(report) = report {
                     report();
                 }
-                drop((event, after));
+                after.into_iter().chain([event]).for_each(Event::released);
                 self.timeline.retire();
             });
         }

@@ -19,6 +19,9 @@ use crate::error::{Error, Result};
 /// The room for commands that a stream keeps when it is idle.
 const KEPT_COMMANDS: usize = 1024;
 
+/// The most timestamps that a stream keeps track of, to use them again.
+const KEPT_STAMPS: usize = 4096;
+
 pub struct CpuStream(Arc<Shared>);
 
 struct Shared {
@@ -40,6 +43,23 @@ struct State {
     offered: bool,
     /// The first ticket that a sleeping thread waits for.
     awaited: Option<u64>,
+    /// The emptied blocks of launches that have run.
+    spare_blocks: Vec<Block>,
+    /// The latest timestamps, oldest first.
+    stamps: VecDeque<Arc<AtomicU64>>,
+}
+
+impl State {
+    /// A timestamp that nothing else refers to.
+    fn stamp(&mut self) -> Arc<AtomicU64> {
+        let unused = self.stamps.pop_front_if(|oldest| Arc::get_mut(oldest).is_some());
+        if self.stamps.len() == KEPT_STAMPS {
+            self.stamps.pop_front();
+        }
+        let stamp = unused.unwrap_or_default();
+        self.stamps.push_back(stamp.clone());
+        stamp
+    }
 }
 
 /// An operation that owns what it needs.
@@ -56,7 +76,7 @@ enum Command {
 struct Line([u8; MAX_ALIGN]);
 
 /// A launch's arguments, aligned for any type.
-type Block = Box<[Line]>;
+type Block = Vec<Line>;
 
 fn kernel_of(function: &Arc<dyn Function>) -> Arc<Kernel> {
     let function: Arc<dyn Any + Send + Sync> = function.clone();
@@ -64,7 +84,7 @@ fn kernel_of(function: &Arc<dyn Function>) -> Arc<Kernel> {
 }
 
 impl Command {
-    fn of(op: Op<'_>) -> Self {
+    fn of(op: Op<'_>, spare_blocks: &mut Vec<Block>) -> Self {
         match op {
             Op::Copy { from, to, extent } => Self::Copy { from, to, extent },
             Op::Fill { address, size, pattern } => Self::Fill { address, size, pattern: transfer::widen(pattern) },
@@ -74,7 +94,9 @@ impl Command {
                     line.0[..bytes.len()].copy_from_slice(bytes);
                     line
                 });
-                Self::Launch { kernel: kernel_of(function), grid, block: lines.collect() }
+                let mut block = spare_blocks.pop().unwrap_or_default();
+                block.extend(lines);
+                Self::Launch { kernel: kernel_of(function), grid, block }
             }
             Op::Prefetch { .. } | Op::Tile(_) | Op::Mark => Self::Mark,
         }
@@ -114,13 +136,14 @@ impl Shared {
         self.completed.load(Ordering::Acquire) >= ticket
     }
 
-    fn add(self: &Arc<Self>, command: Command, blocking: bool) -> Result<Ticket> {
+    fn add(self: &Arc<Self>, blocking: bool, command: impl FnOnce(&mut State) -> Command) -> Result<Ticket> {
         self.check()?;
         let mut state = self.state.lock();
+        let command = command(&mut state);
         state.submitted += 1;
         let ticket = state.submitted;
         if !state.driven && state.commands.is_empty() && (blocking || command.is_tiny()) {
-            self.run(&mut state, &command);
+            self.run(&mut state, command);
         } else {
             state.commands.push_back(command);
         }
@@ -129,13 +152,19 @@ impl Shared {
     }
 
     /// Runs the next command, unlocked.
-    fn run(&self, state: &mut MutexGuard<'_, State>, command: &Command) {
+    fn run(&self, state: &mut MutexGuard<'_, State>, command: Command) {
         if self.failure.get().is_some() {
             return;
         }
         state.driven = true;
         let result = MutexGuard::unlocked(state, || command.run(Team { pool: self.pool, owner: Some(self) }));
         state.driven = false;
+        if let Command::Launch { mut block, .. } = command
+            && state.spare_blocks.len() < KEPT_COMMANDS
+        {
+            block.clear();
+            state.spare_blocks.push(block);
+        }
         match result {
             Ok(()) => self.completed.store(self.completed.load(Ordering::Relaxed) + 1, Ordering::Release),
             Err(failure) => drop(self.failure.set(failure)),
@@ -155,7 +184,7 @@ impl Shared {
             && !self.has_completed(ticket)
             && let Some(command) = state.commands.pop_front()
         {
-            self.run(state, &command);
+            self.run(state, command);
         }
         if state.commands.is_empty() {
             state.commands.shrink_to(KEPT_COMMANDS);
@@ -194,12 +223,13 @@ impl CpuStream {
 
 impl Stream for CpuStream {
     unsafe fn submit(&self, op: Op<'_>, hints: Hints) -> Result<Ticket> {
-        self.0.add(Command::of(op), hints.blocking)
+        self.0.add(hints.blocking, |state| Command::of(op, &mut state.spare_blocks))
     }
 
     fn timestamp(&self, _: Edge) -> Result<(Ticket, Arc<dyn Timestamp>)> {
-        let time = Arc::new(AtomicU64::new(0));
-        Ok((self.0.add(Command::Stamp(time.clone()), false)?, time))
+        let mut time = None;
+        let ticket = self.0.add(false, |state| Command::Stamp(time.insert(state.stamp()).clone()))?;
+        Ok((ticket, time.expect("the command was made")))
     }
 
     fn completed(&self) -> Ticket {
