@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use super::*;
-use crate::support::{code, each_device, make, raw};
+use crate::support::{Producer, code, each_device, make, raw};
 
 const SUM: &str = "kernel void sum(global int *out, global ulong *addresses) {
     *out = *(global int *)addresses[0] + *(global int *)addresses[1];
@@ -28,15 +28,17 @@ fn mapped<T, R>(d: &Rig, pointer: *mut T, count: usize, access: impl FnOnce(&mut
 #[test]
 fn a_pointer_to_shared_memory_means_the_same_to_host_and_kernel() {
     each_device(|d| {
-        let (values, pointers) = (allocate::<i32>(d, 5000), allocate::<*mut i32>(d, 2));
-        let (queue, kernel) = (d.queue.raw(), d.build(SUM, "").kernel("sum").unwrap());
-        enqueue!(clEnqueueSVMMemFill(queue, values.cast(), [30].as_ptr().cast(), 4, 20_000), &[]).unwrap();
-        enqueue!(clEnqueueSVMMemcpy(queue, CL_TRUE, values.cast(), [4].as_ptr().cast(), 4), &[]).unwrap();
-        mapped(d, pointers, 2, |pointers| pointers.copy_from_slice(&[values, values.wrapping_add(4999)]));
-        assert_eq!(raw!(clSetKernelArgSVMPointer(kernel.raw(), 0, values.add(1).cast())), CL_SUCCESS);
-        assert_eq!(raw!(clSetKernelArgSVMPointer(kernel.raw(), 1, pointers.cast())), CL_SUCCESS);
-        d.queue.launch(&kernel, 1).unwrap();
-        assert_eq!(mapped(d, values, 3, |values| values.to_vec()), [4, 34, 30]);
+        d.forms(&[Producer::Clang22O2], SUM, "", |program| {
+            let (values, pointers) = (allocate::<i32>(d, 5000), allocate::<*mut i32>(d, 2));
+            let (queue, kernel) = (d.queue.raw(), program.kernel("sum").unwrap());
+            enqueue!(clEnqueueSVMMemFill(queue, values.cast(), [30].as_ptr().cast(), 4, 20_000), &[]).unwrap();
+            enqueue!(clEnqueueSVMMemcpy(queue, CL_TRUE, values.cast(), [4].as_ptr().cast(), 4), &[]).unwrap();
+            mapped(d, pointers, 2, |pointers| pointers.copy_from_slice(&[values, values.wrapping_add(4999)]));
+            assert_eq!(raw!(clSetKernelArgSVMPointer(kernel.raw(), 0, values.add(1).cast())), CL_SUCCESS);
+            assert_eq!(raw!(clSetKernelArgSVMPointer(kernel.raw(), 1, pointers.cast())), CL_SUCCESS);
+            d.queue.launch(&kernel, 1).unwrap();
+            assert_eq!(mapped(d, values, 3, |values| values.to_vec()), [4, 34, 30]);
+        });
     });
 }
 
@@ -89,10 +91,11 @@ fn addressable(context: &ferrule_client::Context, values: &[i32]) -> Buffer {
 #[test]
 fn a_buffers_device_address_serves_as_an_argument_and_in_memory() {
     each_device(|d| {
-        let (terms, out) = (addressable(&d.context, &Vec::from_iter(0..1000)), addressable(&d.context, &[0, 0]));
+        d.forms(&[Producer::Clang22O2], SUM, "", |program| {
+let (terms, out) = (addressable(&d.context, &Vec::from_iter(0..1000)), addressable(&d.context, &[0, 0]));
         let address = |buffer: &Buffer| buffer.info::<u64>(CL_MEM_DEVICE_ADDRESS_EXT).unwrap();
         let addresses = [address(&terms) + 4 * 5, address(&terms.sub_buffer(0, 2048, 4).unwrap())];
-        let (kernel, list) = (d.build(SUM, "").kernel("sum").unwrap(), d.buffer(&addresses));
+        let (kernel, list) = (program.kernel("sum").unwrap(), d.buffer(&addresses));
         let set = raw!(clSetKernelArgDevicePointerEXT @ clSetKernelArgDevicePointerEXT_t, (kernel.raw(), 0, address(&out) + 4));
         let told =
             raw!(clSetKernelExecInfo(kernel.raw(), CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, 16, addresses.as_ptr().cast()));
@@ -101,5 +104,6 @@ fn a_buffers_device_address_serves_as_an_argument_and_in_memory() {
         d.queue.launch(&kernel, 1).unwrap();
         assert_eq!(d.read::<i32>(&out), [0, 5 + 512]);
         assert_eq!(code(list.info::<u64>(CL_MEM_DEVICE_ADDRESS_EXT)), CL_INVALID_OPERATION);
+});
     });
 }

@@ -120,9 +120,11 @@ fn a_local_argument_may_have_no_bytes() {
         out[get_local_id(0)] = some[2 - get_local_id(0)];
     }";
     each_device(|d| {
-        let (out, range) = (d.zeroed::<i32>(3), ferrule_client::Range::new([3]).local([3]));
-        d.run(&d.build(SOURCE, ""), "reverse", range, &[&out, &Local(0), &Local(12)]);
-        assert_eq!(d.read::<i32>(&out), [2, 1, 0]);
+        d.forms(&[Producer::Clang22O2], SOURCE, "", |program| {
+            let (out, range) = (d.zeroed::<i32>(3), ferrule_client::Range::new([3]).local([3]));
+            d.run(program, "reverse", range, &[&out, &Local(0), &Local(12)]);
+            assert_eq!(d.read::<i32>(&out), [2, 1, 0]);
+        });
     });
 }
 

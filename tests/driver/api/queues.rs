@@ -4,7 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::*;
-use crate::support::{child, each_device};
+use crate::support::{Producer, child, each_device};
 
 const OUT_OF_ORDER: cl_command_queue_properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 
@@ -127,18 +127,20 @@ fn each_launch_of_a_chain_sees_every_store_of_the_one_before() {
         kernel void restricted(global uint *restrict to, global const uint *restrict from) BODY";
     let body = || {
         each_device(|d| {
-            let program = d.build(MIRROR, "");
-            let kernels = ["plain", "restricted"].map(|name| program.kernel(name).unwrap());
-            for (items, steps) in [(64, 2000), (8192, 1000), (1 << 19, 120)] {
-                let (arrays, mut expected) = ([(); 2].map(|()| d.zeroed::<u32>(items)), vec![0_u32; items]);
-                for step in 0..steps {
-                    let kernel = &kernels[usize::from(step % 5 == 4)];
-                    kernel.set_args(&[&arrays[1 - step % 2], &arrays[step % 2]]).unwrap();
-                    d.queue.launch(kernel, items).unwrap();
-                    expected = expected.iter().rev().zip(0..).map(|(x, i)| x.wrapping_mul(3).wrapping_add(i)).collect();
+            d.forms(&[Producer::Translator15O2], MIRROR, "", |program| {
+                let kernels = ["plain", "restricted"].map(|name| program.kernel(name).unwrap());
+                for (items, steps) in [(64, 2000), (8192, 1000), (1 << 19, 120)] {
+                    let (arrays, mut expected) = ([(); 2].map(|()| d.zeroed::<u32>(items)), vec![0_u32; items]);
+                    for step in 0..steps {
+                        let kernel = &kernels[usize::from(step % 5 == 4)];
+                        kernel.set_args(&[&arrays[1 - step % 2], &arrays[step % 2]]).unwrap();
+                        d.queue.launch(kernel, items).unwrap();
+                        expected =
+                            expected.iter().rev().zip(0..).map(|(x, i)| x.wrapping_mul(3).wrapping_add(i)).collect();
+                    }
+                    assert!(d.read::<u32>(&arrays[0]) == expected, "{items} work-items");
                 }
-                assert!(d.read::<u32>(&arrays[0]) == expected, "{items} work-items");
-            }
+            });
         });
     };
     for batching in ["never", "always"] {

@@ -29,12 +29,8 @@ fn quietly(test: impl FnMut(&Rig)) {
 
 /// Runs `test` on the checked program, from source and from SPIR-V.
 #[track_caller]
-fn each_checked_form(producers: &[Producer], source: &str, options: &str, test: impl Fn(&Rig, &Program)) {
-    let modules: Vec<_> = producers.iter().map(|&producer| spirv(producer, source, options)).collect();
-    quietly(|d| {
-        test(d, &d.build(source, &format!("{options} {CHECK}")));
-        modules.iter().for_each(|module| test(d, &d.build_il(module, CHECK)));
-    });
+fn each_checked_form(producers: &[Producer], source: &str, test: impl Fn(&Rig, &Program)) {
+    quietly(|d| d.forms(producers, source, CHECK, |program| test(d, program)));
 }
 
 #[test]
@@ -43,7 +39,7 @@ fn an_access_outside_a_sub_buffer_is_skipped_and_the_others_are_made() {
         size_t i = get_global_id(0);
         to[i + by_to] = from[i + by_from] + 1000;
     }";
-    each_checked_form(&Producer::ALL, SOURCE, "", |d, program| {
+    each_checked_form(&Producer::ALL, SOURCE, |d, program| {
         let from = d.buffer(&Vec::from_iter(1..=256));
         for (by_to, by_from) in [(0_i64, 0_i64), (3, 0), (-1, 0), (0, 5), (0, -2), (1 << 40, 0), (0, -1 << 32)] {
             let whole = d.zeroed::<i32>(768);
@@ -109,7 +105,7 @@ const KINDS: &str = "
 fn every_kind_of_access_is_allowed_up_to_the_end_and_caught_beyond() {
     let names = KINDS.split("\n    KERNEL(").skip(1).map(|rest| rest.split_once(')').unwrap().0);
     let names: Vec<_> = names.collect();
-    each_checked_form(&[Producer::Translator15O0], KINDS, "", |d, program| {
+    each_checked_form(&[Producer::Translator15O0], KINDS, |d, program| {
         for name in &names {
             for k in [0, 1] {
                 let [a, b, c] = [(); 3].map(|()| d.zeroed::<i32>(64));
@@ -134,19 +130,22 @@ fn an_index_that_only_inlining_shows_to_be_outside_is_caught() {
         kernel void lookup(global int *out) { *out = get(2 + BEYOND) + 4; }";
     quietly(|d| {
         for beyond in [0, 1] {
-            let (program, out) = (d.build(SOURCE, &format!("{CHECK} -DBEYOND={beyond}")), d.zeroed::<i32>(1));
-            for name in ["array", "structure", "vector", "scalar", "lookup"] {
-                assert_eq!(faults(d, &program, name, 1, &[&out]), beyond == 1, "{name}");
-                assert!(beyond == 1 || d.read::<i32>(&out) == [7], "{name}");
-            }
+            // A producer that optimises would remove the accesses, which are undefined.
+            d.forms(&[Producer::Translator15O0], SOURCE, &format!("{CHECK} -DBEYOND={beyond}"), |program| {
+                let out = d.zeroed::<i32>(1);
+                for name in ["array", "structure", "vector", "scalar", "lookup"] {
+                    assert_eq!(faults(d, program, name, 1, &[&out]), beyond == 1, "{name}");
+                    assert!(beyond == 1 || d.read::<i32>(&out) == [7], "{name}");
+                }
+            });
         }
     });
 }
 
 #[test]
 fn a_pointer_into_shared_memory_has_the_bounds_of_its_allocation() {
-    quietly(|d| {
-        let program = d.build("kernel void k(global int *p, int at) { p[at] = 1; }", CHECK);
+    const SOURCE: &str = "kernel void k(global int *p, int at) { p[at] = 1; }";
+    each_checked_form(&[Producer::Clang22O2], SOURCE, |d, program| {
         let kernel = program.kernel("k").unwrap();
         // SAFETY: the handles are live, the pointer is within the allocation, and that is freed after its last use.
         unsafe {
@@ -164,8 +163,8 @@ fn a_pointer_into_shared_memory_has_the_bounds_of_its_allocation() {
 
 #[test]
 fn one_bad_launch_in_a_chain_without_events_fails_the_next_blocking_call_and_stops_no_other() {
-    quietly(|d| {
-        let kernel = d.build("kernel void k(global int *p, int at) { p[at]++; }", CHECK).kernel("k").unwrap();
+    each_checked_form(&[Producer::Clang22O2], "kernel void k(global int *p, int at) { p[at]++; }", |d, program| {
+        let kernel = program.kernel("k").unwrap();
         for (bad, length) in [(0, 1), (3, 10), (96, 97), (150, 400), (400, 400)] {
             let count = d.zeroed::<i32>(1);
             for turn in 0..length {

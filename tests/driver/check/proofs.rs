@@ -1,16 +1,17 @@
 //! Variants drop the tests that their facts decide, and must drop no other.
 //!
-//! `FERRULE_TEST_PROOFS=200` tries more kernels.
+//! `FERRULE_TEST_PROOFS=200` tries more kernels, from source.
 
 use fastrand::Rng;
 use ferrule_client::Range;
 
 use super::{CHECK, faults};
-use crate::support::{child, each_device};
+use crate::support::{Form, Producer, child_per_form, each_device};
 
 const WIDTH: i32 = 24;
 const HEIGHT: i32 = 6;
 const TURNS: i32 = 40;
+const SEEDS: u64 = 8;
 
 type Meaning = Box<dyn Fn([i32; 3]) -> i32>;
 
@@ -46,8 +47,10 @@ fn expression(rng: &mut Rng, depth: u32) -> (String, Meaning) {
 
 #[test]
 fn a_variant_catches_an_index_that_is_one_too_far_at_either_end() {
-    let mut forced = child(|| {
-        let seeds = std::env::var("FERRULE_TEST_PROOFS").map_or(8, |count| count.parse().unwrap());
+    let children = child_per_form(Producer::Translator15O2, |form| {
+        // A GPU's machine has only the modules that were stored for it.
+        let chosen = std::env::var("FERRULE_TEST_PROOFS").ok().filter(|_| form == Form::Source);
+        let seeds = chosen.map_or(SEEDS, |count| count.parse().unwrap());
         for mut rng in (0..seeds).map(Rng::with_seed) {
             let ((index, value), (guard, guarded)) = (expression(&mut rng, 3), expression(&mut rng, 1));
             let points = (0..WIDTH * HEIGHT * TURNS).map(|n| [n % WIDTH, n / WIDTH % HEIGHT, n / WIDTH / HEIGHT]);
@@ -66,7 +69,7 @@ fn a_variant_catches_an_index_that_is_one_too_far_at_either_end() {
             each_device(|d| {
                 for (before, after) in [(0, 0), (0, 1), (1, 0)].into_iter().filter(|_| least < most) {
                     // A new program each time, so that all of its arguments are facts.
-                    let (program, out) = (d.build(&source, CHECK), d.zeroed::<i32>((WIDTH * HEIGHT) as usize));
+                    let (program, out) = (form.build(d, &source, CHECK), d.zeroed::<i32>((WIDTH * HEIGHT) as usize));
                     let input = d.zeroed::<i32>((most - least + 1 - after) as usize);
                     let range = Range::new([WIDTH as usize, HEIGHT as usize]).local([8, 2]);
                     let failed = faults(d, &program, "k", range, &[&out, &input, &WIDTH, &TURNS, &(-least - before)]);
@@ -75,22 +78,26 @@ fn a_variant_catches_an_index_that_is_one_too_far_at_either_end() {
             });
         }
     });
-    let log = forced.env("FERRULE_VARIANTS", "force").env("FERRULE_LOG", "info").run().stderr;
-    assert!(log.contains("k: specialised") && !log.contains("was not made"), "{log}");
+    for mut child in children {
+        let log = child.log_with_variants_forced();
+        assert!(log.contains("k: specialised") && !log.contains("was not made"), "{log}");
+    }
 }
 
 #[test]
 fn an_index_that_overflows_is_caught_where_it_lands() {
     const SOURCE: &str = "kernel void k(global char *p, int big) { p[(int)get_global_id(0) + big - 0x7fffff00L] = 1; }";
-    let mut run = child(|| {
+    let children = child_per_form(Producer::Translator15O0, |form| {
         each_device(|d| {
             // Without wrapping, every index would be within the buffer.
-            assert!(faults(d, &d.build(SOURCE, CHECK), "k", 512, &[&d.zeroed::<u8>(512), &0x7fff_ff00]));
+            assert!(faults(d, &form.build(d, SOURCE, CHECK), "k", 512, &[&d.zeroed::<u8>(512), &0x7fff_ff00]));
         });
     });
-    for variants in ["off", "force"] {
-        let printed = run.env("FERRULE_VARIANTS", variants).run().stderr;
-        assert!(printed.contains("writes 1 byte at offset -429496"), "{printed}");
+    for mut run in children {
+        for variants in ["off", "force"] {
+            let printed = run.env("FERRULE_VARIANTS", variants).run().stderr;
+            assert!(printed.contains("writes 1 byte at offset -429496"), "{printed}");
+        }
     }
 }
 
@@ -102,18 +109,21 @@ fn a_kernel_whose_accesses_are_all_proved_is_laid_on_threads_as_freely_as_ever()
             if (x > 0 && y > 0 && x < w - 1 && y < h - 1) out[i - i % 8 + x % 8] = cos(in[i - w - 1] + in[i + w + 1]);
         }
         kernel void gather(global float *out, global const int *in, int w, int h) { out[in[get_global_id(0)]] = 0; }";
-    let mut forced = child(|| {
+    let children = child_per_form(Producer::Clang22O2, |form| {
         each_device(|d| {
-            let (program, out, input) = (d.build(SOURCE, CHECK), d.zeroed::<f32>(64 * 16), d.zeroed::<i32>(64 * 16));
+            let (program, out, input) =
+                (form.build(d, SOURCE, CHECK), d.zeroed::<f32>(64 * 16), d.zeroed::<i32>(64 * 16));
             for name in ["stencil", "gather"] {
                 d.run(&program, name, Range::new([64, 16]).local([16, 4]), &[&out, &input, &64, &16]);
             }
         });
     });
     // A report's atomic operations are what keeps a kernel to one work-item to a thread.
-    let log = forced.env("FERRULE_VARIANTS", "force").env("FERRULE_LOG", "info").run().stderr;
-    for (name, has_tests) in [("stencil", false), ("gather", true)] {
-        let line = log.lines().find(|line| line.contains(&format!("{name}: specialised"))).unwrap();
-        assert_eq!(line.contains("may wait"), has_tests, "{log}");
+    for mut child in children {
+        let log = child.log_with_variants_forced();
+        for (name, has_tests) in [("stencil", false), ("gather", true)] {
+            let line = log.lines().find(|line| line.contains(&format!("{name}: specialised"))).unwrap();
+            assert_eq!(line.contains("may wait"), has_tests, "{log}");
+        }
     }
 }

@@ -4,7 +4,7 @@ use ferrule_client::{Local, Range};
 
 use super::each_cpu;
 use super::random::{self, INPUT_WORDS, OUTPUT_WORDS, Random};
-use crate::support::child;
+use crate::support::{Form, Producer, child};
 
 /// Global size, local size and offset. Some offsets make ids pass the ends of `int` and `uint` within a vector.
 const LAUNCHES: [[[usize; 2]; 3]; 5] = [
@@ -14,6 +14,9 @@ const LAUNCHES: [[[usize; 2]; 3]; 5] = [
     [[35, 6], [7, 3], [(1 << 32) - 21, 0]],
     [[67, 1], [1, 1], [3, 0]],
 ];
+
+/// When it optimises these kernels, clang 15 makes integers of widths that its translator refuses.
+const PRODUCERS: [Producer; 3] = [Producer::Clang22O0, Producer::Clang22O2, Producer::Translator15O0];
 
 /// `FERRULE_TEST_SEEDS`, as in `1000..5000`, chooses other kernels.
 fn agree(seeds: std::ops::Range<u64>) {
@@ -29,22 +32,29 @@ fn agree(seeds: std::ops::Range<u64>) {
                 d.buffer(&(0..INPUT_WORDS).map(|_| random.word() >> (random.word() % 4 * 8)).collect::<Vec<_>>());
             // A kernel that asks about its sub-group is always in lanes.
             let scalar = d.build(&source, "-cl-std=CL3.0 -cl-opt-disable -Dget_max_sub_group_size()=0");
-            let vector = d.build(&source, "-cl-std=CL3.0");
+            // The seed's remainders by 3 and by 4 choose the kind of kernel, and each producer must meet all kinds.
+            let forms = Form::both(PRODUCERS[(seed + seed / 12) as usize % PRODUCERS.len()]);
+            let vectors = forms.map(|form| (form, form.build(d, &source, "-cl-std=CL3.0")));
             for [global, local, offset] in LAUNCHES {
                 let (items, big) = (global[0] * global[1], random.word());
-                let [expected, found] = [&scalar, &vector].map(|program| {
+                let run = |program| {
                     let out = d.zeroed::<u32>(items * OUTPUT_WORDS);
                     let range = Range::new(global).local(local).offset(offset);
                     d.run(program, "test", range, &[&out, &input, &Local(4 * local[0] * local[1]), &1u32, &5u32, &big]);
                     let mut words = d.read::<u32>(&out);
                     words[17 * items..18 * items].fill(0);
                     words
-                });
-                if let Some(word) = expected.iter().zip(&found).position(|(expected, found)| expected != found) {
-                    let (section, within, expected, found) = (word / items, word % items, expected[word], found[word]);
-                    panic!(
-                        "seed {seed}, {global:?} in groups of {local:?}: OUT({section})[{within}] is {found}, not {expected}\n{source}"
-                    );
+                };
+                let expected = run(&scalar);
+                for (form, vector) in &vectors {
+                    let found = run(vector);
+                    if let Some(word) = expected.iter().zip(&found).position(|(expected, found)| expected != found) {
+                        let (section, within, expected, found) =
+                            (word / items, word % items, expected[word], found[word]);
+                        panic!(
+                            "seed {seed} {form}, {global:?} in groups of {local:?}: OUT({section})[{within}] is {found}, not {expected}\n{source}"
+                        );
+                    }
                 }
             }
         }

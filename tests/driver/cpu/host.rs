@@ -7,7 +7,7 @@ use std::{fs, thread};
 use ferrule_client::{Queue, Range};
 
 use super::each_cpu;
-use crate::support::{child, wakings};
+use crate::support::{Producer, child, wakings};
 
 const SQUARES: &str = "kernel void square(global uint *out, uint times) {
     for (uint i = 0; i < times; i++) out[get_global_id(0)] += get_global_id(0) * get_global_id(0);
@@ -27,20 +27,22 @@ fn the_hosts_floating_point_mode_is_neither_used_nor_changed() {
     // Rounding up, subnormals flushed, and a trap on division by zero.
     const MODE: u32 = 0xddc0;
     each_cpu(|d| {
-        let x = d.buffer(&[1.0, 1e-20, f32::MIN_POSITIVE, 0.0]);
-        let kernel = d.build(SOURCE, "").kernel("odd").unwrap();
-        kernel.set_args(&[&x]).unwrap();
-        // The second launch finds the code ready, and so runs on this thread.
-        d.queue.launch(&kernel, 1).unwrap();
-        d.queue.finish().unwrap();
-        d.queue.write(&x, 0, &[1.0, 1e-20, f32::MIN_POSITIVE, 0.0]).unwrap();
-        let usual = swap_floating_point_mode(MODE);
-        let ran = d.queue.launch(&kernel, 1).and_then(|()| d.queue.finish());
-        let left = swap_floating_point_mode(usual);
-        ran.unwrap();
-        // The low bits are the flags that the driver's own arithmetic may raise, as any library's may.
-        assert_eq!(left & !0x20, MODE);
-        assert_eq!(d.read::<f32>(&x), [1.0, 1e-20, f32::MIN_POSITIVE / 2.0, f32::INFINITY]);
+        d.forms(&[Producer::Clang22O2], SOURCE, "", |program| {
+            let x = d.buffer(&[1.0, 1e-20, f32::MIN_POSITIVE, 0.0]);
+            let kernel = program.kernel("odd").unwrap();
+            kernel.set_args(&[&x]).unwrap();
+            // The second launch finds the code ready, and so runs on this thread.
+            d.queue.launch(&kernel, 1).unwrap();
+            d.queue.finish().unwrap();
+            d.queue.write(&x, 0, &[1.0, 1e-20, f32::MIN_POSITIVE, 0.0]).unwrap();
+            let usual = swap_floating_point_mode(MODE);
+            let ran = d.queue.launch(&kernel, 1).and_then(|()| d.queue.finish());
+            let left = swap_floating_point_mode(usual);
+            ran.unwrap();
+            // The low bits are the flags that the driver's own arithmetic may raise, as any library's may.
+            assert_eq!(left & !0x20, MODE);
+            assert_eq!(d.read::<f32>(&x), [1.0, 1e-20, f32::MIN_POSITIVE / 2.0, f32::INFINITY]);
+        });
     });
 }
 
@@ -55,10 +57,11 @@ fn private_arrays_may_be_larger_than_the_callers_stack() {
     let body = || {
         each_cpu(|d| {
             for (words, sync) in [(1 << 17, ""), (1 << 23, ""), (1 << 20, "barrier(CLK_GLOBAL_MEM_FENCE)")] {
-                let program = d.build(SOURCE, &format!("-DWORDS={words} -DSYNC={sync}"));
-                let out = d.zeroed::<u32>(24);
-                d.run(&program, "fill", Range::new([24]).local([8]), &[&out, &8192u32]);
-                assert!(d.read::<u32>(&out).into_iter().eq((0..24).map(|i| (i + 1) * 8192 * 5 % words + i)));
+                d.forms(&[Producer::Translator15O0], SOURCE, &format!("-DWORDS={words} -DSYNC={sync}"), |program| {
+                    let out = d.zeroed::<u32>(24);
+                    d.run(program, "fill", Range::new([24]).local([8]), &[&out, &8192u32]);
+                    assert!(d.read::<u32>(&out).into_iter().eq((0..24).map(|i| (i + 1) * 8192 * 5 % words + i)));
+                });
             }
         });
     };

@@ -4,15 +4,13 @@ use ferrule_client::{Buffer, Program, Range, sys};
 
 use super::random::Random;
 use super::{each_cpu, each_level};
-use crate::support::{Producer, Rig, each_device};
+use crate::support::{Form, Producer, Rig, each_device};
 
 const LANES: &str = "__attribute__((intel_reqd_sub_group_size(16)))";
 
 /// The program from source, and from SPIR-V.
-fn both(d: &Rig, source: &str, options: &str) -> Vec<Program> {
-    let mut programs = Vec::new();
-    d.forms(&[Producer::Translator15O0], source, options, |program| programs.push(program.clone()));
-    programs
+fn both(d: &Rig, source: &str, options: &str) -> [Program; 2] {
+    Form::both(Producer::Translator15O0).map(|form| form.build(d, source, options))
 }
 
 #[test]

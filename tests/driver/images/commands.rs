@@ -6,7 +6,7 @@ use ferrule_client::sys::*;
 use ferrule_client::{Buffer, Context, ImageShape, Queue, Sampler};
 
 use super::{BYTES, FLOATS, WORD, contents, image_of, places};
-use crate::support::{Rig, child, code, each_device, enqueue, made, platform, raw};
+use crate::support::{Producer, Rig, child, code, each_device, enqueue, made, platform, raw};
 
 /// A shape of each type that has memory of its own, with a box inside it. A float's rows are padded.
 fn boxes() -> [(ImageShape, [usize; 3], [usize; 3]); 5] {
@@ -151,15 +151,18 @@ fn images_over_a_sub_buffer_share_its_bytes() {
         write_imagef(line, 0, read_imagef(plane, (int2)(1, 2)));
     }";
     each_device(|d| {
-        let (whole, program) = (d.buffer(&Vec::from_iter(0..1024_u32)), d.build(source, ""));
-        // Rows that a texture can have, and rows that it can't.
-        for (origin, row_pitch) in [(1024, 64), (256, 64), (1024, 20)] {
-            let part = whole.sub_buffer(0, origin, 1024).unwrap();
-            let plane = over(d, ImageShape::plane(BYTES, [4, 3]), &part, row_pitch).unwrap();
-            let line = over(d, ImageShape { ty: CL_MEM_OBJECT_IMAGE1D_BUFFER, format: BYTES, size: [1; 3] }, &whole, 0);
-            d.run(&program, "k", 1, &[&plane, &line.unwrap()]);
-            assert_eq!(d.read::<u32>(&whole)[0] as usize, (origin + 2 * row_pitch) / 4 + 1);
-        }
+        d.forms(&[Producer::Translator15O2], source, "", |program| {
+            let whole = d.buffer(&Vec::from_iter(0..1024_u32));
+            // Rows that a texture can have, and rows that it can't.
+            for (origin, row_pitch) in [(1024, 64), (256, 64), (1024, 20)] {
+                let part = whole.sub_buffer(0, origin, 1024).unwrap();
+                let plane = over(d, ImageShape::plane(BYTES, [4, 3]), &part, row_pitch).unwrap();
+                let line =
+                    over(d, ImageShape { ty: CL_MEM_OBJECT_IMAGE1D_BUFFER, format: BYTES, size: [1; 3] }, &whole, 0);
+                d.run(program, "k", 1, &[&plane, &line.unwrap()]);
+                assert_eq!(d.read::<u32>(&whole)[0] as usize, (origin + 2 * row_pitch) / 4 + 1);
+            }
+        });
     });
 }
 

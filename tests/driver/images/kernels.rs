@@ -4,7 +4,7 @@ use ferrule_client::sys::*;
 use ferrule_client::{ImageShape, Sampler};
 
 use super::{BYTES, FLOATS, WORD, contents, image_of, noise, places};
-use crate::support::{Producer, assemble, child, code, each_device};
+use crate::support::{Producer, assemble, child_per_form, code, each_device};
 
 #[test]
 fn samplers_come_from_the_program_and_from_the_host() {
@@ -220,7 +220,7 @@ fn variants_compute_the_same_pixels_even_where_an_image_shares_a_buffer() {
             write_imagef(to, at, fmax(read_imagef(from, edge, at - 1), read_imagef(from, edge, at + 1)));
             seen[index] = before;
         }";
-    let mut test = child(|| {
+    let children = child_per_form(Producer::Translator15O2, |form| {
         each_device(|d| {
             let shape = ImageShape::plane(BYTES, [128, 48]);
             let pixels = Vec::from_iter((0..shape.pixels()).map(|index| noise(index).to_le_bytes()));
@@ -228,7 +228,7 @@ fn variants_compute_the_same_pixels_even_where_an_image_shares_a_buffer() {
             let wanted = Vec::from_iter(places(shape.size).map(|[x, y, _]| {
                 [0, 1, 2, 3].map(|i| at(x.saturating_sub(1), y.saturating_sub(1))[i].max(at(x + 1, y + 1)[i]))
             }));
-            let (program, from) = (d.build(source, ""), image_of(d, shape, &pixels));
+            let (program, from) = (form.build(d, source, ""), image_of(d, shape, &pixels));
             for _ in 0..8 {
                 let (under, seen) = (d.buffer(&pixels), d.zeroed::<u32>(shape.pixels()));
                 // SAFETY: there is no host pointer.
@@ -239,7 +239,10 @@ fn variants_compute_the_same_pixels_even_where_an_image_shares_a_buffer() {
             }
         });
     });
-    assert!(test.env("FERRULE_VARIANTS", "force").env("FERRULE_LOG", "info").run().stderr.contains("k: specialised"));
+    for mut child in children {
+        let log = child.log_with_variants_forced();
+        assert!(log.contains("k: specialised"), "{log}");
+    }
 }
 
 #[test]

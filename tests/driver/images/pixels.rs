@@ -5,7 +5,7 @@ use ferrule_client::sys::*;
 
 use super::model::{Kind, Model};
 use super::{contents, image_of};
-use crate::support::{Rig, each_device, raw};
+use crate::support::{Producer, Rig, each_device, raw};
 
 const COPY: &str = "
     #define COPY(suffix) \
@@ -30,28 +30,30 @@ fn formats(d: &Rig) -> Vec<[u32; 2]> {
 #[test]
 fn every_format_is_read_as_specified_and_written_back_unchanged() {
     each_device(|d| {
-        let (program, formats) = (d.build(COPY, ""), formats(d));
+        let formats = formats(d);
         assert!(formats.len() > 80, "only {} formats are listed", formats.len());
-        for format in formats {
-            let (model, shape) = (Model::of(format), ImageShape::plane(format, [37, 29]));
-            let pixels = model.random(shape.pixels());
-            let (from, to) = (image_of(d, shape, &pixels), shape.create(&d.context, CL_MEM_WRITE_ONLY).unwrap());
-            let seen = d.zeroed::<[u32; 4]>(shape.pixels());
-            d.run(&program, &format!("copy_{}", model.suffix()), [37, 29], &[&from, &to, &seen]);
-            let copied = contents::<u8>(d, &to, shape);
-            let pairs = pixels.chunks(model.size()).zip(copied.chunks(model.size()));
-            for ((pixel, copy), seen) in pairs.zip(d.read::<[u32; 4]>(&seen)) {
-                let (wanted, seen) = (model.colour(pixel), seen.map(|bits| model.component(bits)));
-                let tolerance = match model.kind {
-                    _ if model.is_srgb => 1e-5,
-                    Kind::Unorm | Kind::Snorm => 1.5 * f64::from(f32::EPSILON),
-                    _ => 0.0,
-                };
-                let close = (0..4).all(|i| (seen[i] - wanted[i]).abs() <= tolerance * wanted[i].abs());
-                assert!(close, "{format:x?}: {pixel:?} is read as {seen:?}, not {wanted:?}");
-                assert_eq!(model.colour(copy), wanted, "{format:x?}");
+        d.forms(&[Producer::Clang22O2], COPY, "", |program| {
+            for &format in &formats {
+                let (model, shape) = (Model::of(format), ImageShape::plane(format, [37, 29]));
+                let pixels = model.random(shape.pixels());
+                let (from, to) = (image_of(d, shape, &pixels), shape.create(&d.context, CL_MEM_WRITE_ONLY).unwrap());
+                let seen = d.zeroed::<[u32; 4]>(shape.pixels());
+                d.run(program, &format!("copy_{}", model.suffix()), [37, 29], &[&from, &to, &seen]);
+                let copied = contents::<u8>(d, &to, shape);
+                let pairs = pixels.chunks(model.size()).zip(copied.chunks(model.size()));
+                for ((pixel, copy), seen) in pairs.zip(d.read::<[u32; 4]>(&seen)) {
+                    let (wanted, seen) = (model.colour(pixel), seen.map(|bits| model.component(bits)));
+                    let tolerance = match model.kind {
+                        _ if model.is_srgb => 1e-5,
+                        Kind::Unorm | Kind::Snorm => 1.5 * f64::from(f32::EPSILON),
+                        _ => 0.0,
+                    };
+                    let close = (0..4).all(|i| (seen[i] - wanted[i]).abs() <= tolerance * wanted[i].abs());
+                    assert!(close, "{format:x?}: {pixel:?} is read as {seen:?}, not {wanted:?}");
+                    assert_eq!(model.colour(copy), wanted, "{format:x?}");
+                }
             }
-        }
+        });
     });
 }
 

@@ -115,17 +115,18 @@ fn every_sampler_reads_every_type_of_image_as_specified() {
 #[test]
 fn filters_and_borders_follow_the_format() {
     each_device(|d| {
-        let program = d.build(SOURCE, "");
-        for format in [
-            FLOATS,
-            [CL_RA, CL_HALF_FLOAT],
-            [CL_LUMINANCE, CL_SNORM_INT16],
-            [CL_RG, CL_SNORM_INT8],
-            [CL_RGB, CL_UNORM_SHORT_565],
-        ] {
-            check(d, &program, format, TYPES[2]);
-            check(d, &program, format, TYPES[4]);
-        }
+        d.forms(&[Producer::Clang22O2], SOURCE, "", |program| {
+            for format in [
+                FLOATS,
+                [CL_RA, CL_HALF_FLOAT],
+                [CL_LUMINANCE, CL_SNORM_INT16],
+                [CL_RG, CL_SNORM_INT8],
+                [CL_RGB, CL_UNORM_SHORT_565],
+            ] {
+                check(d, program, format, TYPES[2]);
+                check(d, program, format, TYPES[4]);
+            }
+        });
     });
 }
 
@@ -142,38 +143,41 @@ fn a_filter_sees_every_change_to_a_volume_on_every_queue() {
         let shape = ImageShape::volume([CL_R, CL_FLOAT], [2; 3]);
         let (volume, other, seen) =
             (image_of(d, shape, &[1_f32; 8]), image_of(d, shape, &[0_f32; 8]), d.zeroed::<f32>(1));
-        let (kernel, second) =
-            (d.build(source, "").kernel("step").unwrap(), Queue::new(&d.context, d.device, 0).unwrap());
-        let step = |queue: &Queue, from: &Buffer, to: &Buffer| {
-            d.queue.finish().unwrap();
-            kernel.set_args(&[from, to, &seen]).unwrap();
-            queue.launch(&kernel, 1).unwrap();
-            queue.read_vec::<f32>(&seen).unwrap()[0]
-        };
-        for queue in [&d.queue, &second] {
-            d.queue.write_image(&volume, [0; 3], [1; 3], &[10_f32]).unwrap();
-            assert_eq!(step(queue, &volume, &other), 10.0);
-            assert_eq!(step(&d.queue, &other, &volume), 11.0);
-            assert_eq!([0; 2].map(|_| step(queue, &volume, &volume)), [12.0, 13.0]);
-            d.queue.fill_image(&volume, [0; 3], [2; 3], [20_f32.to_bits(); 4]).unwrap();
-            assert_eq!(step(queue, &volume, &other), 20.0);
-            d.queue.copy_image([&other, &volume], [[0; 3]; 2], [2; 3]).unwrap();
-            assert_eq!(step(queue, &volume, &other), 21.0);
-        }
+        d.forms(&[Producer::Translator15O2], source, "", |program| {
+            let (kernel, second) = (program.kernel("step").unwrap(), Queue::new(&d.context, d.device, 0).unwrap());
+            let step = |queue: &Queue, from: &Buffer, to: &Buffer| {
+                d.queue.finish().unwrap();
+                kernel.set_args(&[from, to, &seen]).unwrap();
+                queue.launch(&kernel, 1).unwrap();
+                queue.read_vec::<f32>(&seen).unwrap()[0]
+            };
+            for queue in [&d.queue, &second] {
+                d.queue.write_image(&volume, [0; 3], [1; 3], &[10_f32]).unwrap();
+                assert_eq!(step(queue, &volume, &other), 10.0);
+                assert_eq!(step(&d.queue, &other, &volume), 11.0);
+                assert_eq!([0; 2].map(|_| step(queue, &volume, &volume)), [12.0, 13.0]);
+                d.queue.fill_image(&volume, [0; 3], [2; 3], [20_f32.to_bits(); 4]).unwrap();
+                assert_eq!(step(queue, &volume, &other), 20.0);
+                d.queue.copy_image([&other, &volume], [[0; 3]; 2], [2; 3]).unwrap();
+                assert_eq!(step(queue, &volume, &other), 21.0);
+            }
+        });
     });
 }
 
 #[test]
 fn coordinates_that_are_not_finite_stay_within_the_image() {
     each_device(|d| {
-        let (program, shape) = (d.build(SOURCE, ""), ImageShape::volume([CL_R, CL_UNORM_INT8], [5, 4, 3]));
+        let shape = ImageShape::volume([CL_R, CL_UNORM_INT8], [5, 4, 3]);
         let wild = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 3e38, -3e38, 2147483648.0, -2147483648.0];
         let (image, at) = (image_of(d, shape, &[255_u8; 60]), d.buffer(&wild.map(|value| [value; 4])));
         let seen = d.zeroed::<[f32; 4]>(wild.len());
-        for addressing in [CL_ADDRESS_NONE, CL_ADDRESS_REPEAT, CL_ADDRESS_MIRRORED_REPEAT] {
-            let sampler = Sampler::new(&d.context, true, addressing, CL_FILTER_NEAREST).unwrap();
-            d.run(&program, "of_image3d_t", wild.len(), &[&image, &sampler, &at, &seen]);
-            assert_eq!(d.read::<[f32; 4]>(&seen), [[1.0, 0.0, 0.0, 1.0]; 7], "{addressing:#x}");
-        }
+        d.forms(&[Producer::Translator15O2], SOURCE, "", |program| {
+            for addressing in [CL_ADDRESS_NONE, CL_ADDRESS_REPEAT, CL_ADDRESS_MIRRORED_REPEAT] {
+                let sampler = Sampler::new(&d.context, true, addressing, CL_FILTER_NEAREST).unwrap();
+                d.run(program, "of_image3d_t", wild.len(), &[&image, &sampler, &at, &seen]);
+                assert_eq!(d.read::<[f32; 4]>(&seen), [[1.0, 0.0, 0.0, 1.0]; 7], "{addressing:#x}");
+            }
+        });
     });
 }

@@ -4,7 +4,7 @@ use ferrule_client::{Program, Range};
 
 use super::numbers::random_bits;
 use super::{apply, everywhere, everywhere_with};
-use crate::support::{Producer, Rig};
+use crate::support::{INTEL, Producer, Rig, WITH_INTEL};
 
 /// What one work-item sees: the values of its peers by their places, with `None` for those that take no part.
 struct View<'a> {
@@ -132,10 +132,6 @@ fn check(d: &Rig, program: &Program, cases: &[Case], takes_part: fn(i32) -> bool
         }
     }
 }
-
-/// The producers declare Intel's functions only in their long header.
-const INTEL: &str = "#ifdef __SPIRV__\n#include <opencl-c.h>\n#endif\n";
-const WITH_INTEL: &str = "-cl-std=CL3.0 --spirv-ext=+SPV_KHR_subgroup_rotate,+SPV_INTEL_subgroups";
 
 const SUB_GROUP: &str = "get_max_sub_group_size()";
 

@@ -63,6 +63,12 @@ impl Child {
         output
     }
 
+    /// Runs the body, which must succeed, through the variants of its kernels. Gives the driver's account of them.
+    #[track_caller]
+    pub fn log_with_variants_forced(&mut self) -> String {
+        self.env("FERRULE_VARIANTS", "force").env("FERRULE_LOG", "info").run().stderr
+    }
+
     /// Runs the body, which may fail.
     #[track_caller]
     pub fn try_run(&mut self) -> Output {

@@ -2,6 +2,7 @@
 
 mod child;
 mod environment;
+mod form;
 mod raw;
 mod rig;
 mod threads;
@@ -9,10 +10,15 @@ mod threads;
 pub use child::{Child, child};
 pub use environment::{library, platform, products, ptxas, python};
 pub use ferrule_producers::Producer;
+pub use form::{Form, child_per_form};
 pub use raw::{Coded, code, coded, enqueued, made};
 pub(crate) use raw::{enqueue, make, raw};
 pub use rig::{Rig, each_device};
 pub use threads::wakings;
+
+/// The start of a source with Intel's functions, which the producers declare only in their long header.
+pub const INTEL: &str = "#ifdef __SPIRV__\n#include <opencl-c.h>\n#endif\n";
+pub const WITH_INTEL: &str = "-cl-std=CL3.0 --spirv-ext=+SPV_KHR_subgroup_rotate,+SPV_INTEL_subgroups";
 
 /// SPIR-V for OpenCL C. Call it outside any test for a GPU, so that a machine without one stores it for the bundle.
 #[track_caller]

@@ -1,11 +1,12 @@
 //! A device with a context and a queue, and short ways to use them.
 
 use std::fmt::Display;
+use std::iter;
 
 use bytemuck::Pod;
 use ferrule_client::{Arg, Buffer, Context, Device, Program, Queue, Range, sys};
 
-use super::{Producer, platform, spirv};
+use super::{Form, Producer, platform};
 
 /// Runs `test` on every device present, each in a new context.
 pub fn each_device(mut test: impl FnMut(&Rig)) {
@@ -93,15 +94,9 @@ impl Rig {
     }
 
     /// Runs `test` on the program built from source, and from the SPIR-V of the given producers.
-    ///
-    /// The producers get all of `options`. Builds get those that do not start with `--spirv-`.
     pub fn forms(&self, producers: &[Producer], source: &str, options: &str, mut test: impl FnMut(&Program)) {
-        let modules: Vec<_> = producers.iter().map(|&producer| (producer, spirv(producer, source, options))).collect();
-        let options: Vec<_> = options.split(' ').filter(|option| !option.starts_with("--spirv-")).collect();
-        let options = options.join(" ");
-        noting("from source", || test(&self.build(source, &options)));
-        for (producer, module) in modules {
-            noting(format_args!("from the SPIR-V of {producer}"), || test(&self.build_il(&module, &options)));
+        for form in iter::once(Form::Source).chain(producers.iter().copied().map(Form::Spirv)) {
+            noting(form, || test(&form.build(self, source, options)));
         }
     }
 }

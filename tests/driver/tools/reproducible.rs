@@ -2,9 +2,11 @@
 
 use ferrule_format::Digest;
 
-use crate::support::{Producer, Rig, each_device};
+use crate::support::{Form, Producer, Rig, each_device};
 
-const OPTION: &str = "-cl-ferrule-reproducible";
+/// The second is for the producer: what that fuses stays fused.
+const OPTIONS: &str = "-cl-ferrule-reproducible -ffp-contract=off";
+const PRODUCER: Producer = Producer::Translator15O0;
 const COUNT: usize = 4096;
 
 /// Bits of floats: special values and their pairs, then numbers of ordinary size, then any at all.
@@ -27,9 +29,8 @@ fn operands() -> [Vec<u32>; 2] {
 }
 
 /// The bits of each expression for each pair of operands, with one NaN for all.
-fn evaluate(d: &Rig, options: &str, ty: &str, expressions: &[String]) -> Vec<Vec<u64>> {
-    let source = kernel(ty, expressions);
-    results(d, &d.build(&source, options), expressions.len())
+fn evaluate(d: &Rig, form: Form, ty: &str, expressions: &[String]) -> Vec<Vec<u64>> {
+    results(d, &form.build(d, &kernel(ty, expressions), OPTIONS), expressions.len())
 }
 
 fn kernel(ty: &str, expressions: &[String]) -> String {
@@ -76,10 +77,9 @@ fn single_precision_flushes_rounds_correctly_and_never_fuses() {
         ("a < b ? 1.0f : 0.0f", |a, b| f64::from(a < b)),
     ];
     let (source, [first, second]) = (kernel("float", &model.map(|(text, _)| text.to_owned())), operands());
-    let il = crate::support::spirv(Producer::Translator15O0, &source, "-ffp-contract=off");
     each_device(|d| {
-        let relaxed = format!("{OPTION} -cl-fast-relaxed-math");
-        for program in [d.build(&source, OPTION), d.build(&source, &relaxed), d.build_il(&il, OPTION)] {
+        let relaxed = Form::Source.build(d, &source, &format!("{OPTIONS} -cl-fast-relaxed-math"));
+        for program in Form::both(PRODUCER).map(|form| form.build(d, &source, OPTIONS)).into_iter().chain([relaxed]) {
             for ((text, compute), row) in model.iter().zip(results(d, &program, model.len())) {
                 for ((&a, &b), got) in first.iter().zip(&second).zip(row) {
                     let value = compute(flushed(f32::from_bits(a).into()), flushed(f32::from_bits(b).into())) as f32;
@@ -93,20 +93,28 @@ fn single_precision_flushes_rounds_correctly_and_never_fuses() {
 
 #[test]
 fn constants_flush_as_values_do_and_doubles_do_not() {
-    let rows = [
+    // These have no SPIR-V form: the producer works them out.
+    let literal = [
         ("0x1p-126f * 0x1.fffffep-1f", 0),
         ("as_float(0x00800000) * as_float(0x3f7fffff)", 0),
         ("-0x1p-130f * 0x1p100f", 0x8000_0000),
-        ("(t = 0x1p-126f, t / 2)", 0),
         ("(t = 0x1p-130f) == 0 ? 5 : 6", 5),
+    ];
+    let others = [
+        ("(t = 0x1p-126f, t * 0x1.fffffep-1f)", 0),
+        ("(t = -0x1p-130f, t * 0x1p100f)", 0x8000_0000),
+        ("(t = 0x1p-126f, t / 2)", 0),
+        ("(t = 0x1p-130f, t == 0 ? 5 : 6)", 5),
         ("ldexp(1.0f, -130)", 0),
         ("fabs(-0x1p-149f)", 1),
         ("(0x1p-1022 + n / 100) / 4", 1 << 50),
         ("(int)(1e20f + n)", i32::MAX as u64),
     ];
     each_device(|d| {
-        let results = evaluate(d, OPTION, "float", &rows.map(|(text, _)| text.to_owned()));
-        rows.iter().zip(results).for_each(|((text, expected), row)| assert_eq!(row[0], *expected, "{text}"));
+        for (form, rows) in [(Form::Source, &[&literal[..], &others].concat()[..]), (Form::Spirv(PRODUCER), &others)] {
+            let results = evaluate(d, form, "float", &Vec::from_iter(rows.iter().map(|&(text, _)| text.to_owned())));
+            rows.iter().zip(results).for_each(|((text, expected), row)| assert_eq!(row[0], *expected, "{text} {form}"));
+        }
     });
 }
 
@@ -143,8 +151,12 @@ const DIGESTS: [(&str, &str); 3] =
 
 #[test]
 fn every_device_gives_the_stored_bits_of_the_math_library() {
+    Form::both(PRODUCER).into_iter().for_each(check_library);
+}
+
+fn check_library(form: Form) {
     let mut by_device = Vec::new();
-    each_device(|d| by_device.push(DIGESTS.map(|(ty, _)| evaluate(d, OPTION, ty, &library(ty)))));
+    each_device(|d| by_device.push(DIGESTS.map(|(ty, _)| evaluate(d, form, ty, &library(ty)))));
     let mut differing = Vec::new();
     for (index, (ty, _)) in DIGESTS.into_iter().enumerate() {
         for (row, text) in library(ty).into_iter().enumerate() {
@@ -153,8 +165,12 @@ fn every_device_gives_the_stored_bits_of_the_math_library() {
             differing.extend(at.map(|at| format!("{ty} {text} at {at}: {:#x} and {:#x}", first[at], last[at])));
         }
     }
-    assert!(differing.is_empty(), "the devices differ: {differing:#?}");
+    assert!(differing.is_empty(), "the devices differ {form}: {differing:#?}");
     for results in by_device {
-        assert_eq!(results.map(|rows| format!("{:.16}", Digest::of(&rows))), DIGESTS.map(|(_, digest)| digest));
+        assert_eq!(
+            results.map(|rows| format!("{:.16}", Digest::of(&rows))),
+            DIGESTS.map(|(_, digest)| digest),
+            "{form}"
+        );
     }
 }

@@ -6,9 +6,9 @@ use std::thread;
 use std::time::Duration;
 
 use ferrule_client::sys::*;
-use ferrule_client::{Context, Event, Queue};
+use ferrule_client::{Context, Event, Program, Queue};
 
-use crate::support::{Rig, child, each_device, platform};
+use crate::support::{Producer, Rig, child, each_device, platform};
 use calls::*;
 
 const KINDS: [Kind; 3] = [Kind::Host, Kind::Device, Kind::Shared];
@@ -27,6 +27,10 @@ const SOURCE: &str = "
 
 fn each_kind(mut test: impl FnMut(&Rig, Kind)) {
     each_device(|d| KINDS.into_iter().for_each(|kind| test(d, kind)));
+}
+
+fn each_program(test: impl Fn(&Rig, &Program)) {
+    each_device(|d| d.forms(&[Producer::Translator15O2], SOURCE, "", |program| test(d, program)));
 }
 
 fn command_type(event: &Event) -> cl_command_type {
@@ -225,8 +229,8 @@ fn bad_fills_get_their_error_code() {
 
 #[test]
 fn kernels_take_addresses_within_any_kind() {
-    each_device(|d| {
-        let kernel = d.build(SOURCE, "").kernel("add").unwrap();
+    each_program(|d, program| {
+        let kernel = program.kernel("add").unwrap();
         for (source, target) in KINDS.into_iter().flat_map(|source| KINDS.map(|target| (source, target))) {
             let (from, to) = (allocate(d, source, 400), allocate(d, target, 400));
             write(&d.queue, from, &Vec::from_iter(0..100));
@@ -241,8 +245,8 @@ fn kernels_take_addresses_within_any_kind() {
 
 #[test]
 fn the_host_uses_host_and_shared_memory_in_place() {
-    each_device(|d| {
-        let kernel = d.build(SOURCE, "").kernel("count").unwrap();
+    each_program(|d, program| {
+        let kernel = program.kernel("count").unwrap();
         for (kind, capabilities) in [
             (Kind::Host, CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL),
             (Kind::Shared, CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL),
@@ -264,9 +268,8 @@ fn the_host_uses_host_and_shared_memory_in_place() {
 
 #[test]
 fn any_value_is_a_valid_pointer_but_only_for_a_pointer_argument() {
-    each_device(|d| {
-        let (program, out) = (d.build(SOURCE, ""), d.zeroed::<usize>(1));
-        let kernel = program.kernel("address").unwrap();
+    each_program(|d, program| {
+        let (kernel, out) = (program.kernel("address").unwrap(), d.zeroed::<usize>(1));
         kernel.set_args(&[&out, &out, &ferrule_client::Local(4)]).unwrap();
         for address in [0, 0xdead_bee0, allocate(d, Kind::Device, 8) + 8] {
             set_pointer(&kernel, 1, address).unwrap();
@@ -281,8 +284,7 @@ fn any_value_is_a_valid_pointer_but_only_for_a_pointer_argument() {
 
 #[test]
 fn kernels_follow_pointers_that_were_listed_or_allowed_by_kind() {
-    each_device(|d| {
-        let program = d.build(SOURCE, "");
+    each_program(|d, program| {
         for listed in [true, false] {
             let kernel = program.kernel("walk").unwrap();
             let nodes = [Kind::Device, Kind::Host, Kind::Shared, Kind::Device].map(|kind| allocate(d, kind, 16));

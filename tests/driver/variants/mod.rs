@@ -10,10 +10,13 @@ use std::thread;
 use ferrule_client::{Arg, Device, Local, Program, Range, sys};
 
 use self::generator::{MARGIN, Random};
-use crate::support::{Child, Producer, Rig, child, each_device, spirv};
+use crate::support::{Child, Form, Producer, Rig, child, child_per_form, each_device};
 
 /// More than any kernel has, so that forcing goes through them all.
 const VARIANTS: usize = 11;
+
+/// Without this, a kernel from SPIR-V may have a smaller last group, which one from OpenCL C 1.2 may not.
+const UNIFORM: &str = "-cl-uniform-work-group-size";
 
 #[derive(Clone, Copy, Debug)]
 struct Launch {
@@ -34,7 +37,7 @@ enum Memory {
     Pointer,
 }
 
-type Trial = (u64, Option<Producer>);
+type Trial = (u64, Form);
 
 fn digest(values: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -89,16 +92,13 @@ fn run(d: &Rig, program: &Program, Launch { global, local, offset, p, memory }: 
     digest((result, d.read::<u32>(&total)))
 }
 
-/// A line for each launch of the seed's kernel, from its source or from a producer's SPIR-V.
-fn results(d: &Rig, (seed, producer): Trial) -> String {
+/// A line for each launch of the seed's kernel.
+fn results(d: &Rig, (seed, form): Trial) -> String {
     let random = &mut Random(seed);
     let has_groups = random.below(3) == 0;
     let source = generator::kernel(random, has_groups);
     let options = random.pick(&["", "", "-cl-fast-relaxed-math", "-cl-std=CL2.0", "-cl-denorms-are-zero"]);
-    let program = match producer {
-        Some(producer) => d.build_il(&spirv(producer, &source, options), options),
-        None => d.build(&source, options),
-    };
+    let program = form.build(d, &source, options);
 
     let local = random.pick(&[[256, 1, 1], [64, 1, 1], [32, 1, 1], [16, 16, 1], [8, 4, 2], [12, 3, 1], [1, 1, 1]]);
     // Some ranges are primes, and where the language allows it some end in smaller groups.
@@ -151,8 +151,8 @@ fn every_variant_of_a_random_kernel_computes_the_generic_codes_bits() {
     let seeds = std::env::var("FERRULE_TEST_SEEDS").unwrap_or_else(|_| "0..3".into());
     let [first, end] = seeds.split_once("..").map(<[_; 2]>::from).unwrap().map(|seed| seed.parse().unwrap());
     // Those from SPIR-V are always the same, since a GPU's machine has only the modules that were stored for it.
-    let from_spirv = (1000..).zip(Producer::ALL.map(Some));
-    let trials = Vec::from_iter((first..end).map(|seed| (seed, None)).chain(from_spirv));
+    let from_spirv = (1000..).zip(Producer::ALL.map(Form::Spirv));
+    let trials = Vec::from_iter((first..end).map(|seed| (seed, Form::Source)).chain(from_spirv));
     let log = compare(&mut child(|| each_device(|d| print_results(d.device, &trials))), "force");
     let failures: Vec<_> =
         log.lines().filter(|line| line.contains("not made") && !line.contains("too large")).collect();
@@ -167,24 +167,26 @@ fn a_value_that_changes_after_a_thousand_launches_is_seen() {
         uint i = get_global_id(0);
         state[i] = state[i] * 3 + in[i / stride];
     }";
-    let mut child = child(|| {
+    let children = child_per_form(Producer::Clang22O2, |form| {
         each_device(|d| {
             let count = if d.is_gpu() { 1 << 23 } else { 1 << 10 };
             let (state, input) = (d.zeroed::<u32>(count), d.buffer(&Vec::from_iter(0..count as u32)));
-            let program = d.build(source, "");
+            let program = form.build(d, source, "");
             for stride in [4u32; 1000].into_iter().chain([5, 6, 7, 4]) {
                 d.run(&program, "k", count, &[&state, &input, &stride]);
             }
             println!("{:x}", digest(d.read::<u32>(&state)));
         })
     });
-    compare(&mut child, "on");
-    assert!(compare(&mut child, "force").contains("specialised"));
+    for mut child in children {
+        compare(&mut child, "on");
+        assert!(compare(&mut child, "force").contains("specialised"));
+    }
 }
 
 #[test]
 fn kernels_that_lean_on_lanes_keep_one_work_item_to_a_thread() {
-    let mut child = child(|| {
+    let children = child_per_form(Producer::Translator15O0, |form| {
         each_device(|d| {
             for statement in [
                 "p[i] = ((volatile global int *)p)[i] + 1;",
@@ -194,35 +196,43 @@ fn kernels_that_lean_on_lanes_keep_one_work_item_to_a_thread() {
             ] {
                 let source = format!("kernel void k(global int *p) {{ int i = get_global_id(0); {statement} }}");
                 let buffer = d.zeroed::<i32>(256);
-                d.run(&d.build(&source, "-cl-std=CL3.0"), "k", 256, &[&buffer]);
+                d.run(&form.build(d, &source, "-cl-std=CL3.0"), "k", 256, &[&buffer]);
                 println!("{:?}", d.read::<i32>(&buffer));
             }
         })
     });
-    let log = compare(&mut child, "force");
-    assert!(log.contains("one work-item to a thread, because") && !log.contains("work-items to each"), "{log}");
+    for mut child in children {
+        let log = compare(&mut child, "force");
+        assert!(log.contains("one work-item to a thread, because") && !log.contains("work-items to each"), "{log}");
+    }
 }
 
 #[test]
 fn a_hot_kernel_gets_a_variant_that_later_runs_start_with() {
     // In groups of one, and with a division, the generic code is certain to lose.
     const PRIME: usize = 1_000_003;
-    let mut child = child(|| {
+    let children = child_per_form(Producer::Translator15O2, |form| {
         each_device(|d| {
-            let program = d.build(
+            let program = form.build(
+                d,
                 "kernel void k(global uint *p, uint d) { p[get_global_id(0)] += (uint)get_global_id(0) / d < d; }",
-                "",
+                UNIFORM,
             );
             let (buffer, launches) = (d.zeroed::<u32>(PRIME), 300);
             (0..launches).for_each(|_| d.run(&program, "k", PRIME, &[&buffer, &1024u32]));
             assert!(d.read::<u32>(&buffer).iter().all(|&count| count == launches));
         })
     });
-    let cache = tempfile::tempdir().unwrap();
-    child.env("FERRULE_CACHE_DIR", cache.path().join("cache")).env("FERRULE_VARIANTS", "on").env("FERRULE_LOG", "info");
-    assert!(!child.run().stderr.contains("earlier run"));
-    // However slow the machine, each run takes up where the last one stopped.
-    assert!((0..20).any(|_| child.run().stderr.contains("as in an earlier run")));
+    for mut child in children {
+        let cache = tempfile::tempdir().unwrap();
+        child
+            .env("FERRULE_CACHE_DIR", cache.path().join("cache"))
+            .env("FERRULE_VARIANTS", "on")
+            .env("FERRULE_LOG", "info");
+        assert!(!child.run().stderr.contains("earlier run"));
+        // However slow the machine, each run takes up where the last one stopped.
+        assert!((0..20).any(|_| child.run().stderr.contains("as in an earlier run")));
+    }
 }
 
 #[test]
@@ -237,10 +247,15 @@ fn a_prime_range_has_groups_that_divide_it_for_any_kernel_that_can_tell() {
             ("get_group_id(0) - get_global_id(0) + 1", 1),
         ] {
             let source = format!("kernel void k(global uint *p) {{ p[get_global_id(0)] += {value}; }}");
-            let buffer = d.zeroed::<u32>(PRIME + 1);
-            d.run(&d.build(&source, ""), "k", PRIME, &[&buffer]);
-            let values = d.read::<u32>(&buffer);
-            assert!(values[..PRIME].iter().all(|&value| value as usize == expected) && values[PRIME] == 0, "{value}");
+            d.forms(&[Producer::Clang22O2], &source, UNIFORM, |program| {
+                let buffer = d.zeroed::<u32>(PRIME + 1);
+                d.run(program, "k", PRIME, &[&buffer]);
+                let values = d.read::<u32>(&buffer);
+                assert!(
+                    values[..PRIME].iter().all(|&value| value as usize == expected) && values[PRIME] == 0,
+                    "{value}"
+                );
+            });
         }
     });
 }
@@ -255,9 +270,9 @@ fn a_filter_that_clamps_its_coordinates_is_right_at_the_edges() {
             for (int u = -r; u <= r; u++) hash = hash * 3 + in[v * w + clamp(x + u, 0, w - 1)];
         out[y * w + x] = hash;
     }";
-    let mut child = child(|| {
+    let children = child_per_form(Producer::Translator15O2, |form| {
         each_device(|d| {
-            let (program, mut random) = (d.build(source, ""), Random(7));
+            let (program, mut random) = (form.build(d, source, ""), Random(7));
             let input = d.buffer(&Vec::from_iter((0..256 * 64).map(|_| random.below(256) as u8)));
             for [w, h] in [[256, 64], [251, 63]].into_iter().flat_map(|size: [i32; 2]| [size; VARIANTS]) {
                 let output = d.zeroed::<u32>(256 * 64);
@@ -266,7 +281,9 @@ fn a_filter_that_clamps_its_coordinates_is_right_at_the_edges() {
             }
         })
     });
-    assert!(compare(&mut child, "force").contains("apart from the edges"));
+    for mut child in children {
+        assert!(compare(&mut child, "force").contains("apart from the edges"));
+    }
 }
 
 #[test]
@@ -285,9 +302,9 @@ fn a_tiled_product_is_the_same_in_every_layout() {
         c[row * n + column] = sum;
     }";
     const SIDE: usize = 17 * 16;
-    let mut child = child(|| {
+    let children = child_per_form(Producer::Translator15O0, |form| {
         each_device(|d| {
-            let (program, mut random) = (d.build(source, ""), Random(8));
+            let (program, mut random) = (form.build(d, source, ""), Random(8));
             let input = d.buffer(&Vec::from_iter((0..SIDE * SIDE).map(|_| random.below(1 << 20) as u32)));
             for _ in 0..VARIANTS {
                 let output = d.zeroed::<u32>(SIDE * SIDE);
@@ -296,6 +313,8 @@ fn a_tiled_product_is_the_same_in_every_layout() {
             }
         })
     });
-    let log = compare(&mut child, "force");
-    assert!(log.contains("4x8x1 spread across work-items to each of 4x2x1 threads, 16 groups"), "{log}");
+    for mut child in children {
+        let log = compare(&mut child, "force");
+        assert!(log.contains("4x8x1 spread across work-items to each of 4x2x1 threads, 16 groups"), "{log}");
+    }
 }
