@@ -18,7 +18,8 @@ const LAUNCHES: [[[usize; 2]; 3]; 5] = [
 /// When it optimises these kernels, clang 15 makes integers of widths that its translator refuses.
 const PRODUCERS: [Producer; 3] = [Producer::Clang22O0, Producer::Clang22O2, Producer::Translator15O0];
 
-/// `FERRULE_TEST_SEEDS`, as in `1000..5000`, chooses other kernels.
+/// `FERRULE_TEST_SEEDS`, as in `1000..5000`, chooses other kernels. Those run only from source, since a producer
+/// crashes on about one in a hundred, and miscompiles as many.
 fn agree(seeds: std::ops::Range<u64>) {
     let chosen = std::env::var("FERRULE_TEST_SEEDS").ok().map(|text| {
         let (start, end) = text.split_once("..").expect("a range of seeds");
@@ -34,7 +35,8 @@ fn agree(seeds: std::ops::Range<u64>) {
             let scalar = d.build(&source, "-cl-std=CL3.0 -cl-opt-disable -Dget_max_sub_group_size()=0");
             // The seed's remainders by 3 and by 4 choose the kind of kernel, and each producer must meet all kinds.
             let forms = Form::both(PRODUCERS[(seed + seed / 12) as usize % PRODUCERS.len()]);
-            let vectors = forms.map(|form| (form, form.build(d, &source, "-cl-std=CL3.0")));
+            let forms = forms.into_iter().filter(|&form| chosen.is_none() || form == Form::Source);
+            let vectors = Vec::from_iter(forms.map(|form| (form, form.build(d, &source, "-cl-std=CL3.0"))));
             for [global, local, offset] in LAUNCHES {
                 let (items, big) = (global[0] * global[1], random.word());
                 let run = |program| {

@@ -121,6 +121,7 @@ fn depth_and_half_precision_are_read_and_written() {
 
 #[test]
 fn sub_groups_move_blocks_of_words() {
+    // There is no SPIR-V form: the reader refuses the capability `SubgroupImageBlockIOINTEL`.
     let source = "kernel void k(read_only image2d_t from, write_only image2d_t to) {
         int2 at = (int2)(4 * get_sub_group_id() * get_max_sub_group_size(), 0);
         intel_sub_group_block_write2(to, at, intel_sub_group_block_read2(from, at + (int2)(4, 1)));
