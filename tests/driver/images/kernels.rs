@@ -4,7 +4,7 @@ use ferrule_client::sys::*;
 use ferrule_client::{ImageShape, Sampler};
 
 use super::{BYTES, FLOATS, WORD, contents, image_of, noise, places};
-use crate::support::{Producer, assemble, child_per_form, code, each_device};
+use crate::support::{INTEL, Producer, WITH_INTEL, assemble, child_per_form, code, each_device};
 
 #[test]
 fn samplers_come_from_the_program_and_from_the_host() {
@@ -121,16 +121,17 @@ fn depth_and_half_precision_are_read_and_written() {
 
 #[test]
 fn sub_groups_move_blocks_of_words() {
-    // There is no SPIR-V form: the reader refuses the capability `SubgroupImageBlockIOINTEL`.
     let source = "kernel void k(read_only image2d_t from, write_only image2d_t to) {
         int2 at = (int2)(4 * get_sub_group_id() * get_max_sub_group_size(), 0);
         intel_sub_group_block_write2(to, at, intel_sub_group_block_read2(from, at + (int2)(4, 1)));
     }";
     each_device(|d| {
         let shape = ImageShape::plane(WORD, [50, 2]);
-        let (from, to) = (image_of(d, shape, &Vec::from_iter(0..100_u32)), shape.create(&d.context, 0).unwrap());
-        d.run(&d.build(source, ""), "k", ferrule_client::Range::new([64]).local([64]), &[&from, &to]);
-        assert_eq!(contents::<u32>(d, &to, shape), Vec::from_iter((0..100).map(|index| (51 + index % 50).min(99))));
+        d.forms(&[Producer::Clang22O0], &format!("{INTEL}{source}"), WITH_INTEL, |program| {
+            let (from, to) = (image_of(d, shape, &Vec::from_iter(0..100_u32)), shape.create(&d.context, 0).unwrap());
+            d.run(program, "k", ferrule_client::Range::new([64]).local([64]), &[&from, &to]);
+            assert_eq!(contents::<u32>(d, &to, shape), Vec::from_iter((0..100).map(|index| (51 + index % 50).min(99))));
+        });
     });
 }
 

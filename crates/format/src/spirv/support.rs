@@ -46,6 +46,7 @@ const CAPABILITIES: &[(Capability, Needs)] = &[
     (Capability::GroupUniformArithmeticKHR, &["cl_khr_work_group_uniform_arithmetic"]),
     (Capability::SubgroupShuffleINTEL, &[]),
     (Capability::SubgroupBufferBlockIOINTEL, &[]),
+    (Capability::SubgroupImageBlockIOINTEL, &["__opencl_c_images"]),
     (Capability::BitInstructions, &["cl_khr_extended_bit_ops"]),
     (Capability::DotProduct, &["cl_khr_integer_dot_product"]),
     (Capability::DotProductInputAll, &["cl_khr_integer_dot_product"]),

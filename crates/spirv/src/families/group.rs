@@ -70,7 +70,7 @@ pub fn translate<'c>(reader: &mut Reader<'_, 'c>, inst: &Inst) -> Result<Outcome
     }))
 }
 
-fn block_function(access: &str, ty: Type) -> String {
+pub(super) fn block_function(access: &str, ty: Type) -> String {
     let element = match ty.scalar().bits() {
         8 => "_uc",
         16 => "_us",

@@ -6,6 +6,7 @@ use ferrule_ir::{Opcode, Type, Value, space};
 use spirv::{AccessQualifier, Dim, ImageOperands, Op};
 
 use super::Outcome;
+use super::group::block_function;
 use crate::builtin::{Arg, Sign};
 use crate::error::Result;
 use crate::reader::{Id, Inst, Reader};
@@ -91,6 +92,17 @@ pub fn translate<'c>(reader: &mut Reader<'_, 'c>, inst: &Inst) -> Result<Outcome
             let texel = reader.with_lanes(texel, if ty.is_depth() { 1 } else { 4 });
             let arguments = [ty.argument(image), reader.coordinate(inst, 1, ty)?, Arg::signed(texel)];
             reader.builtin(&format!("write_image{}", suffix(texel.ty())), context.void(), &arguments)?;
+            return Ok(Outcome::Done);
+        }
+        Op::SubgroupImageBlockReadINTEL => {
+            let ((image, ty), words) = (reader.image(inst, 2)?, reader.result(inst, Class::Ints)?);
+            let arguments = [ty.argument(image), reader.coordinate(inst, 3, ty)?];
+            reader.builtin(&block_function("read", words), words, &arguments)?
+        }
+        Op::SubgroupImageBlockWriteINTEL => {
+            let ((image, ty), words) = (reader.image(inst, 0)?, reader.operand(inst, 2, Class::Ints)?);
+            let arguments = [ty.argument(image), reader.coordinate(inst, 1, ty)?, Arg::unsigned(words)];
+            reader.builtin(&block_function("write", words.ty()), context.void(), &arguments)?;
             return Ok(Outcome::Done);
         }
         Op::ImageQueryFormat => reader.query_code(inst, "channel_data_type", FIRST_DATA_TYPE)?,
