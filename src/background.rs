@@ -14,7 +14,17 @@ use parking_lot::{Mutex, MutexGuard};
 use crate::error::Result;
 use crate::float_mode::DefaultMode;
 
-type Task = Box<dyn FnOnce() + Send>;
+/// Work that an object has again and again, and that is handed to a thread without allocating.
+pub trait Task: Send + Sync {
+    fn drive(self: Arc<Self>);
+}
+
+type Closure = Box<dyn FnOnce() + Send>;
+
+enum Work {
+    Closure(Closure),
+    Task(Arc<dyn Task>),
+}
 
 /// The most threads that stay parked for later tasks.
 const MAX_IDLE: usize = 12;
@@ -23,7 +33,7 @@ const MAX_IDLE: usize = 12;
 const FORK_PATIENCE: Duration = Duration::from_millis(250);
 
 struct Pool {
-    tasks: VecDeque<Task>,
+    tasks: VecDeque<Work>,
     idle: usize,
     /// The tasks that wait or run.
     unfinished: usize,
@@ -59,9 +69,18 @@ fn lock_pool() -> sync::MutexGuard<'static, Pool> {
 
 /// Runs `task` at once on another thread. Tasks never wait for each other's threads, so they may block.
 pub fn spawn(task: impl FnOnce() + Send + 'static) {
+    start(Work::Closure(Box::new(task)));
+}
+
+/// As [`spawn`].
+pub fn drive(task: Arc<dyn Task>) {
+    start(Work::Task(task));
+}
+
+fn start(task: Work) {
     watch_forks();
     let mut pool = lock_pool();
-    pool.tasks.push_back(Box::new(task));
+    pool.tasks.push_back(task);
     pool.unfinished += 1;
     if pool.tasks.len() <= pool.idle {
         drop(pool);
@@ -89,7 +108,10 @@ fn serve() {
             // An earlier task may have been a callback that left a mode of its own.
             let _mode = DefaultMode::enter();
             // The panic hook has said what went wrong, and the thread is still good.
-            let _ = catch_unwind(AssertUnwindSafe(task));
+            let _ = catch_unwind(AssertUnwindSafe(|| match task {
+                Work::Closure(closure) => closure(),
+                Work::Task(task) => task.drive(),
+            }));
             pool = lock_pool();
             pool.unfinished -= 1;
             if pool.unfinished == 0 {
@@ -171,7 +193,7 @@ pub fn cores() -> usize {
 /// Tasks that start in order, on a bounded number of threads.
 pub struct Line {
     width: fn() -> usize,
-    state: Mutex<(VecDeque<Task>, usize)>,
+    state: Mutex<(VecDeque<Closure>, usize)>,
 }
 
 impl Line {

@@ -10,6 +10,7 @@ pub mod texture;
 mod op;
 mod pool;
 mod properties;
+mod recycler;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -119,8 +120,8 @@ pub trait Stream: Any + Send + Sync {
         false
     }
 
-    /// Whether the operation is a write that [`Stream::submit`] takes out of the host's memory, and that then needs only
-    /// microseconds.
+    /// Whether the operation is a write that a blocking [`Stream::submit`] takes out of the host's memory, and that then
+    /// needs only microseconds.
     fn captures(&self, _op: &Op<'_>) -> bool {
         false
     }

@@ -1,5 +1,6 @@
 //! The operations that a stream runs.
 
+use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
 use std::sync::Arc;
 
 use super::Function;
@@ -59,13 +60,39 @@ impl Place {
     /// # Safety
     ///
     /// Both boxes must be valid on the host, and must not overlap.
-    pub unsafe fn copy_to(self, to: Self, [width, rows, slices]: [usize; 3]) {
-        for slice in 0..slices {
-            for row in 0..rows {
-                // SAFETY: as the caller promises.
-                unsafe { (to.row(row, slice) as *mut u8).copy_from_nonoverlapping(self.row(row, slice) as _, width) };
+    pub unsafe fn copy_to(self, to: Self, extent: [usize; 3]) {
+        // SAFETY: as the caller promises.
+        self.rows(to, extent).for_each(|(from, to)| unsafe { to.copy_from_nonoverlapping(from, extent[0]) });
+    }
+
+    /// The same, with stores that leave nothing in this core's cache.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Place::copy_to`].
+    pub unsafe fn stream_to(self, to: Self, extent: [usize; 3]) {
+        // Such stores are quick only when they fill a line.
+        const LINE: usize = 64;
+        let width = extent[0];
+        // SAFETY: all accesses are within a row, the wide stores are aligned, and the fence follows them.
+        unsafe {
+            for (from, to) in self.rows(to, extent) {
+                let start = to.align_offset(LINE).min(width);
+                let end = width - (width - start) % LINE;
+                to.copy_from_nonoverlapping(from, start);
+                for at in (start..end).step_by(LINE) {
+                    let line = from.add(at).cast::<[__m128i; LINE / 16]>().read_unaligned();
+                    (0..line.len()).for_each(|part| _mm_stream_si128(to.add(at + 16 * part).cast(), line[part]));
+                }
+                to.add(end).copy_from_nonoverlapping(from.add(end), width - end);
             }
+            _mm_sfence();
         }
+    }
+
+    fn rows(self, to: Self, [_, rows, slices]: [usize; 3]) -> impl Iterator<Item = (*const u8, *mut u8)> {
+        let ends = move |row, slice| (self.row(row, slice) as _, to.row(row, slice) as _);
+        (0..slices).flat_map(move |slice| (0..rows).map(move |row| ends(row, slice)))
     }
 }
 

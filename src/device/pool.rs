@@ -10,8 +10,10 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Ordering}
 use std::{hint, mem, ptr, thread};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use smallvec::SmallVec;
 
-use crate::{background, clock};
+use crate::background::{self, Task};
+use crate::clock;
 
 /// How long a thread looks for more to do before it sleeps, in nanoseconds: about what a sleep and a waking cost.
 const SPIN: u64 = 50_000;
@@ -21,10 +23,6 @@ const BITE: u64 = 4;
 
 /// The most pieces that one share is cut into, unless pieces of one make fewer.
 const PIECES: u64 = 64;
-
-pub trait Task: Send + Sync {
-    fn drive(self: Arc<Self>);
-}
 
 pub struct Pool {
     cores: usize,
@@ -60,7 +58,7 @@ struct Opening {
 struct Job<'a> {
     body: &'a (dyn Fn(Range<u64>) + Sync),
     /// Each thread begins with a share of its own, which is the same part of the data from launch to launch.
-    shares: Vec<Share>,
+    shares: SmallVec<[Share; 16]>,
     smallest_piece: u64,
     helpers: AtomicUsize,
     /// The nanoseconds that all threads spent on it.
@@ -91,7 +89,7 @@ extern "C" fn orphan_pool() {
 }
 
 /// Spins for a short while, and says whether the condition came true.
-fn spin_until(mut condition: impl FnMut() -> bool) -> bool {
+pub fn spin_until(mut condition: impl FnMut() -> bool) -> bool {
     let mut start = None;
     loop {
         for _ in 0..32 {
@@ -188,22 +186,22 @@ impl Pool {
     }
 
     /// Wakes or starts as many threads as the tasks and jobs lack.
-    fn recruit(&'static self, state: &mut State) {
+    fn recruit(&'static self, state: &mut MutexGuard<'_, State>) {
         let vacancies = state.jobs.iter().map(|opening| {
             let volunteers = state.volunteers.iter().filter(|&&owner| owner == opening.owner).count();
             (opening.job.shares.len() - 1 - opening.joined).saturating_sub(volunteers)
         });
         let wanted = state.tasks.len() + vacancies.sum::<usize>();
-        while state.looking < wanted {
-            if state.sleeping > 0 {
-                state.sleeping -= 1;
-                self.work_offered.notify_one();
-            } else if state.threads < self.cores && self.start_thread() {
-                state.threads += 1;
-            } else {
-                break;
-            }
+        let woken = wanted.saturating_sub(state.looking).min(state.sleeping);
+        state.sleeping -= woken;
+        state.looking += woken;
+        while state.looking < wanted && state.threads < self.cores && self.start_thread() {
+            state.threads += 1;
             state.looking += 1;
+        }
+        // Under the lock, each would only be woken by the one before it, as that one unlocks.
+        if woken > 0 {
+            MutexGuard::unlocked(state, || (0..woken).for_each(|_| _ = self.work_offered.notify_one()));
         }
     }
 

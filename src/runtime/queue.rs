@@ -28,9 +28,6 @@ use crate::{background, clock, observer};
 pub const QUEUE_PROPERTIES: cl_command_queue_properties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 
-/// The queues that background threads are on their way to. A task that held its queue would have to be allocated.
-static SUMMONED: Mutex<VecDeque<Arc<Queue>>> = Mutex::new(VecDeque::new());
-
 #[repr(C)]
 pub struct Queue {
     header: Header,
@@ -310,15 +307,7 @@ impl Queue {
     fn summon(self: &Arc<Self>, order: &mut Order) {
         if !order.backlog.is_empty() && !order.busy && !order.summoned {
             order.summoned = true;
-            SUMMONED.lock().push_back(self.clone());
-            background::spawn(|| {
-                let queue = SUMMONED.lock().pop_front().expect("each of these tasks has a queue");
-                queue.order.lock().summoned = false;
-                queue.dispatch(None);
-                if queue.context.awaits_destructors.load(Relaxed) {
-                    queue.retire_soon();
-                }
-            });
+            background::drive(self.clone());
         }
     }
 
@@ -374,6 +363,16 @@ impl Queue {
             }
         }
         None
+    }
+}
+
+impl background::Task for Queue {
+    fn drive(self: Arc<Self>) {
+        self.order.lock().summoned = false;
+        self.dispatch(None);
+        if self.context.awaits_destructors.load(Relaxed) {
+            self.retire_soon();
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use ferrule_client::{Buffer, Event, Queue, sys};
 
-use crate::support::{Rig, child, each_device, make, platform, wakings};
+use crate::support::{Rig, child, each_device, enqueue, make, platform, wakings};
 
 const COUNT: &str = "kernel void count(global uint *total) { *total += 1; }";
 
@@ -44,6 +44,36 @@ fn another_queue_sees_a_blocking_write_with_no_event() {
             let mut last = [0_u32];
             reader.read(&buffer, 4 * 15_999, &mut last).unwrap();
             assert_eq!(last, [round]);
+        }
+    });
+}
+
+/// The boxes are cut within rows, between rows and between slices, and the larger go round the staging ring.
+#[test]
+fn boxes_of_any_shape_and_alignment_arrive_whole_and_touch_nothing_else() {
+    let shapes = [[70_001, 1, 1], [(3 << 20) + 5, 3, 1], [1001, 20_011, 1], [37, 1013, 53], [(33 << 20) + 1, 1, 1]];
+    each_device(|d| {
+        for (skew, [width, rows, slices]) in shapes.into_iter().enumerate() {
+            let (pitch, slice) = (width + 3, (width + 3) * (rows + 1));
+            let (size, origin, region) = (skew + slice * slices, [skew, 0, 0], [width, rows, slices]);
+            let source = Vec::from_iter((0..size as u32).map(|at| (at.wrapping_mul(2_654_435_761) >> 24) as u8 | 1));
+            let mut expected = vec![0; size];
+            for start in (0..rows * slices).map(|line| skew + line % rows * pitch + line / rows * slice) {
+                expected[start..][..width].copy_from_slice(&source[start..][..width]);
+            }
+            let (written, full, mut read) = (d.zeroed::<u8>(size), d.buffer(&source), vec![0_u8; size]);
+            let (queue, at, region) = (d.queue.raw(), origin.as_ptr(), region.as_ptr());
+            let (from, to) = (source.as_ptr().cast(), read.as_mut_ptr().cast());
+            let write = enqueue!(
+                clEnqueueWriteBufferRect(queue, written.raw(), 1, at, at, region, pitch, slice, pitch, slice, from),
+                &[]
+            );
+            assert!(write.is_ok() && d.read::<u8>(&written) == expected, "a write of {width}x{rows}x{slices}");
+            let outcome = enqueue!(
+                clEnqueueReadBufferRect(queue, full.raw(), 1, at, at, region, pitch, slice, pitch, slice, to),
+                &[]
+            );
+            assert!(outcome.is_ok() && read == expected, "a read of {width}x{rows}x{slices}");
         }
     });
 }

@@ -30,5 +30,5 @@ fn the_gpu_device_leaves_the_host_as_it_found_it() {
         "reliability::allocation::",
         "give_back_the_gpus_memory",
     ]);
-    assert!(printed.contains("6 passed"), "{printed}");
+    assert!(printed.contains("7 passed"), "{printed}");
 }

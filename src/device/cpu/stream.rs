@@ -3,6 +3,7 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
+use std::convert::Infallible;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -11,16 +12,15 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::launch::Kernel;
 use super::transfer;
+use crate::background::Task;
 use crate::clock;
-use crate::device::pool::{Pool, Task, Team};
+use crate::device::pool::{Pool, Team};
+use crate::device::recycler::Recycler;
 use crate::device::{Edge, Function, Grid, Hints, Op, Place, Stream, Ticket, Timestamp};
 use crate::error::{Error, Result};
 
 /// The room for commands that a stream keeps when it is idle.
 const KEPT_COMMANDS: usize = 1024;
-
-/// The most timestamps that a stream keeps track of, to use them again.
-const KEPT_STAMPS: usize = 4096;
 
 pub struct CpuStream(Arc<Shared>);
 
@@ -45,21 +45,7 @@ struct State {
     awaited: Option<u64>,
     /// The emptied blocks of launches that have run.
     spare_blocks: Vec<Block>,
-    /// The latest timestamps, oldest first.
-    stamps: VecDeque<Arc<AtomicU64>>,
-}
-
-impl State {
-    /// A timestamp that nothing else refers to.
-    fn stamp(&mut self) -> Arc<AtomicU64> {
-        let unused = self.stamps.pop_front_if(|oldest| Arc::get_mut(oldest).is_some());
-        if self.stamps.len() == KEPT_STAMPS {
-            self.stamps.pop_front();
-        }
-        let stamp = unused.unwrap_or_default();
-        self.stamps.push_back(stamp.clone());
-        stamp
-    }
+    stamps: Recycler<AtomicU64>,
 }
 
 /// An operation that owns what it needs.
@@ -227,9 +213,9 @@ impl Stream for CpuStream {
     }
 
     fn timestamp(&self, _: Edge) -> Result<(Ticket, Arc<dyn Timestamp>)> {
-        let mut time = None;
-        let ticket = self.0.add(false, |state| Command::Stamp(time.insert(state.stamp()).clone()))?;
-        Ok((ticket, time.expect("the command was made")))
+        self.0.check()?;
+        let Ok(time) = self.0.state.lock().stamps.take(|_| (), || Ok::<_, Infallible>(AtomicU64::new(0)));
+        Ok((self.0.add(false, |_| Command::Stamp(time.clone()))?, time))
     }
 
     fn completed(&self) -> Ticket {

@@ -6,6 +6,7 @@ mod driver;
 mod batch;
 mod call;
 mod channel;
+mod cuts;
 mod fault;
 mod function;
 mod graph;

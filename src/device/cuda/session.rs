@@ -2,6 +2,7 @@
 
 use std::ffi::{c_int, c_uint};
 use std::marker::PhantomData;
+use std::sync::atomic::AtomicUsize;
 
 use super::channel::{Channel, Channels};
 use super::driver::{CuContext, Failed, Status};
@@ -26,6 +27,8 @@ pub struct Session {
     pub timer: Timer,
     pub words: Words,
     pub unloader: Unloader,
+    /// The bytes that reads have taken round the ring of [`staging`].
+    pub staged: AtomicUsize,
 }
 
 /// Proof that the session's context is current on this thread. The application's is put back when it goes.
@@ -55,6 +58,7 @@ impl Session {
             timer: Timer::default(),
             words: Words::default(),
             unloader: Unloader::default(),
+            staged: 0.into(),
         })
     }
 

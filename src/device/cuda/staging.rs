@@ -1,48 +1,86 @@
 //! Copies between the GPU and ordinary host memory, which it can't reach.
 //!
-//! The bytes pass through pinned memory in pieces. A *lane* is a thread with two pinned slots: it copies into or out of
-//! one while the GPU works on the other. One core moves a fraction of what the bus can, so a large copy has several lanes.
+//! The bytes pass through a ring of pinned *slots*, one *load* at a time in each. One core moves a fraction of what the bus
+//! can, so several threads, the *lanes*, fill or empty a slot together, in *pieces*. Threads wait for each other inside
+//! the driver, so only the lane that finishes a load calls it.
+//!
+//! The bus is less than half as fast on lines that a core has in its own cache. So a write fills its slots past the cache,
+//! and reads go round a ring that is large enough for the cores to have dropped a slot when its turn comes again.
 
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use parking_lot::Mutex;
 
 use super::channel::Channel;
+use super::cuts::Cuts;
 use super::memory;
 use super::session::Session;
-use crate::device::pool::Team;
+use crate::device::pool::{Team, spin_until};
 use crate::device::{Allocation, MemoryKind, Place, Side, Ticket};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Another lane repays waking its thread only with this many bytes to move.
 const BYTES_PER_LANE: usize = 512 << 10;
-/// Past this many, lanes get in each other's way at the driver, which only a long copy makes up for.
+/// So many lanes keep the bus busy. Only a long copy repays waking more.
 const LANES: usize = 8;
 const LONG_COPY: usize = 64 << 20;
 const LONG_COPY_LANES: usize = 12;
-/// A smaller piece spends more time in the driver than in copying, and a larger one falls out of the core's cache.
-const PIECE: std::ops::RangeInclusive<usize> = 128 << 10..=1 << 20;
+/// What a core's own cache holds.
+const CORE_CACHE: usize = 2 << 20;
+const PIECE: usize = 128 << 10;
+/// The bus rests for microseconds between loads, but only one end works on the first and on the last.
+const LOADS: usize = 8;
+const LARGEST_LOAD: usize = 2 << 20;
+/// A load for the cores and one for the bus, and as many again for a lane that is late.
+const FEWEST_SLOTS: usize = 4;
+const MOST_SLOTS: usize = 64;
+const LARGEST_RING: usize = 32 << 20;
+/// Pinning a byte takes as long as a large ring saves on reading this many.
+const REPAID: usize = 32;
 
-/// A copy, cut into pieces that lanes take in turn.
 struct Job {
-    from: Place,
-    to: Place,
-    cuts: Cuts,
-    next: AtomicUsize,
+    channel: &'static Channel,
+    /// Held by the lane that uses the channel.
+    issuing: Mutex<()>,
+    /// The end in ordinary memory.
+    host: Place,
+    device: Place,
+    writing: bool,
+    /// Whether the lanes store past their caches.
+    streaming: bool,
+    loads: Cuts,
+    /// Those of a full load. A smaller one lacks some of them.
+    pieces: Cuts,
+    /// How many pieces lanes have taken, of all loads.
+    taken: AtomicUsize,
+    ring: Ring,
+    slots: [Slot; MOST_SLOTS],
+    failure: OnceLock<Error>,
 }
 
-/// The piece that a slot holds.
-struct InFlight {
-    ticket: Ticket,
-    slot: Place,
-    to: Place,
-    extent: [usize; 3],
+struct Ring {
+    address: usize,
+    slot_size: usize,
+    slots: usize,
+    /// The slot of the first load.
+    first: usize,
+}
+
+#[derive(Default)]
+struct Slot {
+    /// How many loads the GPU has been given to move from it or to it.
+    issued: AtomicUsize,
+    /// That of the latest of them.
+    ticket: AtomicU64,
+    /// How many pieces the lanes have finished in it.
+    copied: AtomicUsize,
 }
 
 /// Leaves the slots of a small copy in the pool, since pinning them takes far longer than the copy.
 pub fn warm_up(session: &'static Session) -> Result<()> {
-    memory::allocate(session, MemoryKind::Host, 2 * PIECE.start()).map(drop)
+    memory::allocate(session, MemoryKind::Host, FEWEST_SLOTS * PIECE).map(drop)
 }
 
 /// Copies after the channel's earlier work, and returns when the copy is complete.
@@ -52,129 +90,105 @@ pub fn warm_up(session: &'static Session) -> Result<()> {
 /// Both boxes must be valid.
 pub unsafe fn copy(channel: &'static Channel, from: Place, to: Place, extent: [usize; 3]) -> Result<()> {
     let size: usize = extent.iter().product();
-    let team = Team::unowned();
+    let (team, session, writing) = (Team::unowned(), channel.session, from.side == Side::Host);
     let most = if size < LONG_COPY { LANES } else { LONG_COPY_LANES };
     let lanes = (size / BYTES_PER_LANE).clamp(1, most.min(team.size()));
-    let least = if lanes == 1 { *PIECE.start() } else { 2 * PIECE.start() };
-    let cuts = Cuts::new(extent, (size / (4 * lanes)).next_power_of_two().clamp(least, *PIECE.end()));
-    let job = Job { from, to, cuts, next: 0.into() };
-    // A lone read is ordered by its stream. Anything else must not touch either end before the earlier work is done.
-    if lanes > 1 || from.side == Side::Host {
-        channel.wait(channel.mark(&channel.session.enter()?)?)?;
+
+    let slot_size = (size / LOADS).next_power_of_two().clamp(PIECE, LARGEST_LOAD);
+    let loads = Cuts::new(extent, slot_size);
+    // Each read starts where the last one ended, and the ring grows as reads repay that.
+    let goes_round = !writing && lanes > 1;
+    let before = if goes_round { session.staged.fetch_add(loads.count() * slot_size, Relaxed) } else { 0 };
+    let repaid = if goes_round { ((before + size) / REPAID).next_power_of_two().min(LARGEST_RING) } else { 0 };
+    let ring_size = repaid.max(FEWEST_SLOTS * slot_size).min(MOST_SLOTS * slot_size);
+    let pinned = memory::allocate(session, MemoryKind::Host, ring_size)?;
+
+    let (host, device) = if writing { (from, to) } else { (to, from) };
+    let job = Job {
+        channel,
+        issuing: Mutex::new(()),
+        host,
+        device,
+        writing,
+        streaming: writing || size / lanes > CORE_CACHE,
+        pieces: Cuts::new(loads.step, PIECE),
+        loads,
+        taken: 0.into(),
+        ring: Ring { address: pinned.address(), slot_size, slots: ring_size / slot_size, first: before / slot_size },
+        slots: std::array::from_fn(|_| Slot::default()),
+        failure: OnceLock::new(),
+    };
+    if writing {
+        // The earlier work may be writing the source.
+        channel.wait(channel.mark(&session.enter()?)?)?;
+    } else {
+        // SAFETY: as the caller promises, and no lane has started.
+        (0..job.ring.slots).try_for_each(|load| unsafe { job.issue(load) })?;
+        // Only this thread is to wait for the earlier work.
+        channel.wait(Ticket(job.slots[0].ticket.load(Relaxed)))?;
     }
-    if lanes == 1 {
-        // SAFETY: as the caller promises.
-        return unsafe { job.run(channel) };
-    }
-    let outcome = Mutex::new(Ok(()));
-    team.share(0..lanes as u64, &|_| {
-        // SAFETY: as the caller promises.
-        let run = || Channel::take(channel.session).and_then(|own| unsafe { job.run(&own) });
-        if job.next.load(Relaxed) < job.cuts.count() {
-            run().unwrap_or_else(|error| *outcome.lock() = Err(error));
-        }
-    });
-    outcome.into_inner()
+    // SAFETY: as the caller promises.
+    team.share(0..lanes as u64, &|_| unsafe { job.run() }.unwrap_or_else(|error| _ = job.failure.set(error)));
+    let landed = channel.wait(channel.marked());
+    job.failure.into_inner().map_or(landed, Err)
 }
 
 impl Job {
-    /// Works as one lane until no piece is left.
+    /// Works as one lane until no piece is left, or another lane has failed.
     ///
     /// # Safety
     ///
     /// Both boxes must be valid.
-    unsafe fn run(&self, channel: &Channel) -> Result<()> {
-        let slot_size =
-            if self.cuts.step.iter().product::<usize>() <= *PIECE.start() { *PIECE.start() } else { *PIECE.end() };
-        let slots = memory::allocate(channel.session, MemoryKind::Host, 2 * slot_size)?;
-        let current = channel.session.enter()?;
-        let writing = self.from.side == Side::Host;
-        let mut pending: [Option<InFlight>; 2] = [None, None];
-        for turn in [0, 1].into_iter().cycle() {
-            if let Some(InFlight { ticket, slot, to, extent }) = pending[turn].take() {
-                channel.wait(ticket)?;
-                if !writing {
-                    // SAFETY: the piece is within the destination, and the GPU has filled its slot.
-                    unsafe { slot.copy_to(to, extent) };
+    unsafe fn run(&self) -> Result<()> {
+        let (each, slots) = (self.pieces.count(), self.ring.slots);
+        loop {
+            let index = self.taken.fetch_add(1, Relaxed);
+            let load = index / each;
+            let Some((corner, room)) = self.loads.piece(load, self.loads.extent) else { return Ok(()) };
+            // A write waits for the GPU to take the slot's previous load, and a read for it to bring this one.
+            let (slot, round) = (&self.slots[load % slots], load / slots);
+            while !spin_until(|| slot.issued.load(Acquire) >= round + usize::from(!self.writing)) {
+                if self.failure.get().is_some() {
+                    return Ok(());
                 }
             }
-            let Some((origin, extent)) = self.cuts.piece(self.next.fetch_add(1, Relaxed)) else {
-                if pending[1 - turn].is_none() {
-                    break;
-                }
-                continue;
-            };
-            let (from, to) = (self.from.at(origin), self.to.at(origin));
-            let pitches = [extent[0], extent[0] * extent[1]];
-            let slot = Place { side: Side::Host, address: slots.address() + turn * slot_size, pitches };
-            // SAFETY: the piece is within both boxes and fits its slot, which is not reused before the ticket completes.
-            unsafe {
-                if writing {
-                    from.copy_to(slot, extent);
-                    channel.copy(slot, to, extent, &current)?;
-                } else {
-                    channel.copy(from, slot, extent, &current)?;
-                }
+            self.channel.wait(Ticket(slot.ticket.load(Relaxed)))?;
+            if let Some((origin, extent)) = self.pieces.piece(index % each, room) {
+                let (host, pinned) = (self.host.at(corner).at(origin), self.ring.place(load, room).at(origin));
+                let (from, to) = if self.writing { (host, pinned) } else { (pinned, host) };
+                // SAFETY: the piece is within the box and its slot, and this lane alone has it.
+                unsafe { if self.streaming { from.stream_to(to, extent) } else { from.copy_to(to, extent) } };
             }
-            pending[turn] = Some(InFlight { ticket: channel.mark(&current)?, slot, to, extent });
+            if slot.copied.fetch_add(1, AcqRel) + 1 == (round + 1) * each {
+                // SAFETY: as the caller promises, and every lane has finished with the slot.
+                unsafe { self.issue(if self.writing { load } else { load + slots }) }?;
+            }
         }
+    }
+
+    /// Has the GPU move a load, if there is such a one, from or to its slot.
+    ///
+    /// # Safety
+    ///
+    /// The GPU's box must be valid, and no lane may be using the slot.
+    unsafe fn issue(&self, load: usize) -> Result<()> {
+        let Some((corner, extent)) = self.loads.piece(load, self.loads.extent) else { return Ok(()) };
+        let (pinned, device) = (self.ring.place(load, extent), self.device.at(corner));
+        let (from, to) = if self.writing { (pinned, device) } else { (device, pinned) };
+        let (current, _issuing) = (self.channel.session.enter()?, self.issuing.lock());
+        // SAFETY: as the caller promises. No lane uses the slot again before the ticket completes.
+        unsafe { self.channel.copy(from, to, extent, &current) }?;
+        let slot = &self.slots[load % self.ring.slots];
+        slot.ticket.store(self.channel.mark(&current)?.0, Relaxed);
+        slot.issued.fetch_add(1, Release);
         Ok(())
     }
 }
 
-/// A box cut into smaller ones: parts of a row, rows of a slice, or whole slices.
-struct Cuts {
-    extent: [usize; 3],
-    step: [usize; 3],
-}
-
-impl Cuts {
-    fn new(extent: [usize; 3], bytes: usize) -> Self {
-        let mut room = bytes;
-        let step = extent.map(|size| {
-            let step = size.min(room).max(1);
-            room /= size;
-            step
-        });
-        Self { extent, step }
-    }
-
-    fn counts(&self) -> [usize; 3] {
-        std::array::from_fn(|axis| self.extent[axis].div_ceil(self.step[axis]))
-    }
-
-    fn count(&self) -> usize {
-        self.counts().iter().product()
-    }
-
-    /// The origin and extent of a piece.
-    fn piece(&self, index: usize) -> Option<([usize; 3], [usize; 3])> {
-        let [across, down, _] = self.counts();
-        let position = [index % across, index / across % down, index / across / down];
-        let origin: [usize; 3] = std::array::from_fn(|axis| position[axis] * self.step[axis]);
-        let extent = |axis: usize| self.step[axis].min(self.extent[axis] - origin[axis]);
-        (index < self.count()).then(|| (origin, std::array::from_fn(extent)))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn pieces_fit_their_slot_and_cover_each_byte_once() {
-        for bytes in [1, 5, 7, 20, 35, 80, 500] {
-            let cuts = Cuts::new([7, 5, 3], bytes);
-            let mut seen = [0; 7 * 5 * 3];
-            for (origin, extent) in (0..).map_while(|index| cuts.piece(index)) {
-                let size = extent.iter().product();
-                assert!(size <= bytes);
-                for byte in 0..size {
-                    let [x, y, z] = [byte % extent[0], byte / extent[0] % extent[1], byte / extent[0] / extent[1]];
-                    seen[origin[0] + x + 7 * (origin[1] + y) + 35 * (origin[2] + z)] += 1;
-                }
-            }
-            assert_eq!(seen, [1; 7 * 5 * 3], "pieces of {bytes}");
-        }
+impl Ring {
+    /// Where a load of this extent lies.
+    fn place(&self, load: usize, [width, rows, _]: [usize; 3]) -> Place {
+        let address = self.address + (self.first + load) % self.slots * self.slot_size;
+        Place { side: Side::Host, address, pitches: [width, width * rows] }
     }
 }

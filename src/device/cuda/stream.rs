@@ -1,7 +1,7 @@
 //! The stream of one command queue.
 
 use std::any::Any;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use ferrule_format::abi::Layout;
@@ -13,9 +13,10 @@ use super::channel::{Channel, Lease};
 use super::memory::{self, Block, is_pinned};
 use super::pace::{Habit, Pace};
 use super::session::{Current, Session};
-use super::timer::{self, Stamp, Stamps};
+use super::timer::{self, Stamp};
 use super::{lifetime, staging};
-use crate::background;
+use crate::background::{self, Task};
+use crate::device::recycler::Recycler;
 use crate::device::{Allocation, Edge, Hints, MemoryKind, Op, Place, Side, Stream, Ticket, Timestamp};
 use crate::error::{Error, Result};
 
@@ -52,7 +53,7 @@ struct State {
     clock_offset: Option<u64>,
     /// The timestamp that the batch ends with, if it does.
     last_stamp: Option<Arc<Stamp>>,
-    stamps: Stamps,
+    stamps: Recycler<Stamp>,
 }
 
 /// How a copy gets done.
@@ -92,7 +93,7 @@ impl CudaStream {
             spill: None,
             clock_offset: None,
             last_stamp: None,
-            stamps: Stamps::default(),
+            stamps: Recycler::default(),
         };
         Ok(Self(Arc::new(Shared { channel: Channel::take(session)?, state: state.into(), habit: Habit::default() })))
     }
@@ -152,8 +153,7 @@ impl CudaStream {
         if state.batch.filled >= full {
             state.send(channel)?;
         } else if state.pace.batching && !std::mem::replace(&mut state.minded, true) {
-            let shared = Arc::downgrade(&self.0);
-            background::spawn(move || Shared::mind_batches(&shared));
+            background::drive(self.0.clone());
             state.pace.resume();
         }
         Ok(ticket)
@@ -218,14 +218,13 @@ impl State {
     }
 }
 
-impl Shared {
+impl Task for Shared {
     /// Issues a batch that has stopped growing, so that work starts with no flush. Returns when launches have stopped.
-    fn mind_batches(shared: &Weak<Self>) {
+    fn drive(self: Arc<Self>) {
         let mut seen = None;
         loop {
             std::thread::sleep(LINGER);
-            let Some(shared) = shared.upgrade() else { return };
-            let (channel, mut state) = (*shared.channel, shared.state.lock());
+            let (channel, mut state) = (*self.channel, self.state.lock());
             if seen.replace(channel.issued()) == Some(channel.issued()) {
                 state.minded = false;
                 // A failure is kept for the application's next call.
@@ -258,11 +257,17 @@ impl Stream for CudaStream {
         unsafe {
             match op {
                 Op::Copy { from, to, extent } => match route(from, to, extent) {
-                    Route::Direct | Route::Taken { at_once: true } => _ = channel.copy(from, to, extent, &current)?,
-                    Route::Taken { at_once: false } => {
-                        // The driver would wait by spinning.
-                        channel.wait(channel.mark(&current)?)?;
+                    Route::Direct => _ = channel.copy(from, to, extent, &current)?,
+                    Route::Taken { at_once } => {
+                        if !at_once {
+                            // The driver would wait by spinning.
+                            channel.wait(channel.mark(&current)?)?;
+                        }
                         channel.copy(from, to, extent, &current)?;
+                        // It leaves the bytes where they are if someone else has pinned them. Asking now hides the call.
+                        if hints.blocking && !memory::is_ordinary(from.address, &current) {
+                            channel.wait(channel.mark(&current)?)?;
+                        }
                     }
                     Route::Staged => staging::copy(channel, from, to, extent)?,
                     Route::OnHost => {
@@ -307,7 +312,6 @@ impl Stream for CudaStream {
     fn captures(&self, op: &Op<'_>) -> bool {
         let Op::Copy { from, to, extent } = *op else { return false };
         matches!(route(from, to, extent), Route::Taken { .. })
-            && self.0.channel.session.enter().is_ok_and(|current| memory::is_ordinary(from.address, &current))
     }
 
     fn timestamp(&self, edge: Edge) -> Result<(Ticket, Arc<dyn Timestamp>)> {
@@ -322,7 +326,7 @@ impl Stream for CudaStream {
             Some(offset) if edge == Edge::End || channel.completed() < state.last(channel) => offset,
             _ => *state.clock_offset.insert(timer::offset(channel.session)?),
         };
-        let stamp = state.stamps.take(channel.session, offset)?;
+        let stamp = state.stamps.stamp(channel.session, offset)?;
         state.watched |= edge == Edge::End;
         let ticket = stamp.call(channel.session, |call| self.defer(state, call, BATCH))?;
         if edge == Edge::End && !state.pace.batching {

@@ -3,7 +3,6 @@
 //! A timestamp is a launch of a tiny kernel that writes the GPU's clock to pinned memory. Unlike a CUDA event it can be a
 //! node of a batch, which makes it cheaper, and puts it closer to the command that it times.
 
-use std::collections::VecDeque;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Acquire;
 use std::sync::{Arc, OnceLock};
@@ -18,6 +17,7 @@ use super::function::Loaded;
 use super::memory::Word;
 use super::session::Session;
 use crate::clock;
+use crate::device::recycler::Recycler;
 use crate::device::{Function, Grid, Timestamp};
 use crate::error::Result;
 
@@ -59,24 +59,9 @@ impl Stamp {
     }
 }
 
-/// A stream's latest stamps, oldest first, each to be used again once nothing else has it.
-#[derive(Default)]
-pub struct Stamps(VecDeque<Arc<Stamp>>);
-
-impl Stamps {
-    const MOST: usize = 4096;
-
-    pub fn take(&mut self, session: &'static Session, offset: u64) -> Result<Arc<Stamp>> {
-        if let Some(unused) = self.0.front_mut().and_then(Arc::get_mut) {
-            unused.offset = offset;
-            self.0.rotate_left(1);
-        } else {
-            if self.0.len() == Self::MOST {
-                self.0.pop_front();
-            }
-            self.0.push_back(Arc::new(Stamp::new(session, offset)?));
-        }
-        Ok(self.0[self.0.len() - 1].clone())
+impl Recycler<Stamp> {
+    pub fn stamp(&mut self, session: &'static Session, offset: u64) -> Result<Arc<Stamp>> {
+        self.take(|unused| unused.offset = offset, || Stamp::new(session, offset))
     }
 }
 

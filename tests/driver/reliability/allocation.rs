@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 
 use ferrule_client::{Queue, sys};
 
-use crate::support::{child, each_device, enqueue, raw};
+use crate::support::{each_device, enqueue, raw};
 
 thread_local! {
     /// `None` while this thread does not count.
@@ -70,12 +70,6 @@ fn steady_allocations(mut round: impl FnMut()) -> usize {
     counts.min().unwrap()
 }
 
-fn uncounted(work: impl FnOnce()) {
-    let count = ALLOCATIONS.take();
-    work();
-    ALLOCATIONS.set(count);
-}
-
 fn check_launches(properties: sys::cl_command_queue_properties) {
     each_device(|d| {
         let new_queue = || Queue::new(&d.context, d.device, properties).unwrap();
@@ -99,14 +93,13 @@ fn launches_with_events_allocate_nothing_in_the_steady_state() {
 
 #[test]
 fn profiled_launches_allocate_nothing_in_the_steady_state() {
-    // A GPU that batches them allocates once for each burst, to start the task that sends an unfinished batch.
-    child(|| check_launches(sys::CL_QUEUE_PROFILING_ENABLE)).env("FERRULE_BATCHING", "never").run();
+    check_launches(sys::CL_QUEUE_PROFILING_ENABLE);
 }
 
-/// A GPU stages these, so another thread submits them.
+/// A GPU stages these, so another thread may submit those that do not block.
 #[test]
-fn transfers_that_do_not_block_allocate_nothing_in_the_steady_state() {
-    const WORDS: usize = 1 << 18;
+fn transfers_allocate_nothing_in_the_steady_state() {
+    const WORDS: usize = 1 << 19;
     each_device(|d| {
         let (buffer, written, mut read) = (d.zeroed::<u32>(WORDS), vec![7_u32; WORDS], vec![0_u32; WORDS]);
         let (queue, memory, size) = (d.queue.raw(), buffer.raw(), 4 * WORDS);
@@ -116,8 +109,7 @@ fn transfers_that_do_not_block_allocate_nothing_in_the_steady_state() {
                 let event = enqueue!(clEnqueueWriteBuffer(queue, memory, 0, 0, size, from), &[]).unwrap();
                 assert_eq!(raw!(clEnqueueReadBuffer(queue, memory, 0, 0, size, to, 1, &event.raw(), null_mut())), 0);
             }
-            // A thread that waits may do the copying itself.
-            uncounted(|| d.queue.finish().unwrap());
+            d.queue.write(&buffer, 0, &written).unwrap();
         });
         assert_eq!((allocations, read == written), (0, true));
     });

@@ -35,6 +35,18 @@ impl Cuda {
         context
     }
 
+    /// Pins words for every context, for good. It needs a current context.
+    pub fn pinned(&self, count: usize) -> &'static mut [u32] {
+        const PORTABLE: c_uint = 1;
+        let mut words = std::ptr::null_mut();
+        cu!(self, cuMemHostAlloc(&mut words => *mut *mut u32, 4 * count => usize, PORTABLE => c_uint));
+        // SAFETY: the driver has allocated so many words, which nothing else has.
+        unsafe {
+            words.write_bytes(0, count);
+            std::slice::from_raw_parts_mut(words, count)
+        }
+    }
+
     /// The bytes of the GPU's memory that all processes use. It needs a current context.
     pub fn used_memory(&self) -> usize {
         let (mut free, mut total) = (0, 0);

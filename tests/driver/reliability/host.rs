@@ -9,7 +9,7 @@ use ferrule_client::sys::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU, cl_event, cl_i
 
 use super::cuda::Cuda;
 use super::life::{ignore, live};
-use crate::support::{child, platform};
+use crate::support::{Rig, child, platform};
 
 fn floating_point_mode() -> u32 {
     let mut mode = 0;
@@ -47,6 +47,27 @@ fn the_callers_current_cuda_context_stays_current() {
             let own = cuda.new_context();
             live(device, ignore);
             assert_eq!(cuda.current(), own);
+        }
+    })
+    .run();
+}
+
+/// CUDA reads such memory only when the copy's turn comes.
+#[test]
+fn a_blocking_write_has_read_memory_that_another_context_pinned() {
+    child(|| {
+        for d in platform().devices(CL_DEVICE_TYPE_GPU).unwrap_or_default().into_iter().map(Rig::new) {
+            let cuda = Cuda::open();
+            cuda.new_context();
+            for words in [1 << 10, 1 << 18].map(|count| cuda.pinned(count)) {
+                let buffer = d.zeroed::<u32>(words.len());
+                for round in 1..50 {
+                    words.fill(round);
+                    d.queue.write(&buffer, 0, words).unwrap();
+                    words.iter_mut().rev().for_each(|word| *word = 0);
+                    assert!(d.read::<u32>(&buffer).iter().all(|&word| word == round));
+                }
+            }
         }
     })
     .run();
