@@ -23,6 +23,9 @@ use crate::observer;
 /// Compiles that nothing waits for yet. A launch that needs one does it itself, and so need not queue.
 static AHEAD: Line = Line::new(background::cores);
 
+/// Loads of cached code. A driver takes them one at a time, and threads that queue there take twice as long.
+static LOADS: Line = Line::new(|| 1);
+
 pub struct Compiled {
     pub device: Arc<Device>,
     built: Arc<Built>,
@@ -238,15 +241,17 @@ impl Executable {
         if code.get().is_some() {
             return;
         }
+        let mut line = &AHEAD;
         if let Some(cached) = Compiler::global().cached_kernel(&self.key()) {
             code.get_or_init(|| cached);
             if !self.device().backend.loads_freely() {
                 return;
             }
+            line = &LOADS;
         }
         let kernel = self.downgrade();
         // A failure shows again when the kernel is needed.
-        AHEAD.push(move || {
+        line.push(move || {
             if let Some(kernel) = kernel.upgrade()
                 && kernel.generate().is_ok()
                 && kernel.device().backend.loads_freely()
@@ -285,12 +290,16 @@ impl Executable {
     }
 
     pub fn max_group_size(&self) -> Result<usize> {
-        let mut most = self.function()?.limits().max_group_size;
-        // Images of other formats may need more of a GPU's registers.
-        if self.info().has_forms() && self.device().properties().gpu.is_some() {
-            most = self.info().required_group_size.map_or(most.min(SAFE_GROUP_SIZE), |_| most);
-        }
-        Ok(self.info().required_group_size.map_or(most, |sizes| most.min(sizes.iter().product())) as usize)
+        let limit = || self.function().map(|function| function.limits().max_group_size);
+        let most = match self.info().required_group_size.map(|sizes| sizes.into_iter().fold(1, u32::saturating_mul)) {
+            // This waits for no code, so the application's next program is compiled beside this one.
+            Some(required) if required <= SAFE_GROUP_SIZE => required,
+            Some(required) => required.min(limit()?),
+            // Images of other formats may need more of a GPU's registers.
+            None if self.info().has_forms() && self.device().properties().gpu.is_some() => SAFE_GROUP_SIZE,
+            None => limit()?,
+        };
+        Ok(most as usize)
     }
 
     /// A local size of up to `dimensions` that makes exactly `sub_groups` sub-groups, or zeros if there is none.
