@@ -13,8 +13,6 @@ pub struct Program {
     /// Within the suite's directory. For piglit, patterns of its tests' files.
     pub path: &'static str,
     pub arguments: &'static [&'static str],
-    /// These follow the names of the tests, on a GPU.
-    pub gpu_arguments: &'static [&'static str],
     /// Rough seconds for each test that no baseline has timed, by the first pattern that fits its name.
     pub costs: &'static [(&'static str, f64)],
 }
@@ -32,7 +30,7 @@ const MUTABLE_DISPATCH: &str =
     "extensions/cl_khr_command_buffer/cl_khr_command_buffer_mutable_dispatch/test_cl_khr_mutable_dispatch";
 
 const fn program(group: &'static str, name: &'static str, path: &'static str) -> Program {
-    Program { name, group, kind: Kind::Cts, path, arguments: &[], gpu_arguments: &[], costs: &[] }
+    Program { name, group, kind: Kind::Cts, path, arguments: &[], costs: &[] }
 }
 
 const fn images(name: &'static str, path: &'static str) -> Program {
@@ -82,10 +80,7 @@ pub static PROGRAMS: &[Program] = &[
     program(HOST, "piglit_custom", "bin/cl-custom-*").of(Kind::Piglit),
     program(LANGUAGE, "atomics", "atomics/test_atomics").costs(&[("*", 2.0)]),
     program(LANGUAGE, "bruteforce", "math_brute_force/test_bruteforce").with(&["-w", "-[256]"]).costs(&[("*", 5.0)]),
-    // At the usual 10,000 turns on one word, each of its thousands of programs keeps the whole GPU for 10 to 40 ms.
-    program(LANGUAGE, "c11_atomics", "c11_atomics/test_c11_atomics")
-        .on_gpu(&["-internalIterations", "1000"])
-        .costs(&[("svm_*", 0.2), ("*", 40.0)]),
+    program(LANGUAGE, "c11_atomics", "c11_atomics/test_c11_atomics").costs(&[("svm_*", 0.2), ("*", 40.0)]),
     program(LANGUAGE, "commonfns", "commonfns/test_commonfns").costs(&[("*", 1.0)]),
     program(LANGUAGE, "conversions", "conversions/test_conversions")
         .of(Kind::CtsConversions)
@@ -143,10 +138,6 @@ pub static PROGRAMS: &[Program] = &[
 impl Program {
     const fn of(self, kind: Kind) -> Self {
         Self { kind, ..self }
-    }
-
-    const fn on_gpu(self, gpu_arguments: &'static [&'static str]) -> Self {
-        Self { gpu_arguments, ..self }
     }
 
     const fn with(self, arguments: &'static [&'static str]) -> Self {

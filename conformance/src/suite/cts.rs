@@ -87,9 +87,6 @@ pub fn run(job: &Job<'_>) -> Result<Vec<(String, Verdict)>> {
         }
         None => command.args(tests),
     };
-    if job.batch.is_for_gpu() {
-        command.args(program.gpu_arguments);
-    }
     let names = waiting.clone();
     let transcript = job.execute(command, |line| waiting.remove(line.strip_suffix("...")?).cloned())?;
 
