@@ -9,6 +9,9 @@ pub enum Family {
     Cpu,
 }
 
+/// On a GPU, a kernel's symbol is this and then its name.
+pub const ENTRY_PREFIX: &str = "cl_";
+
 /// An x86-64 microarchitecture level of the System V ABI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum CpuLevel {

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString, c_int, c_uint};
 use std::sync::{Arc, Once};
 
-use ferrule_format::KernelCode;
+use ferrule_format::{ENTRY_PREFIX, KernelCode};
 use parking_lot::Mutex;
 
 use super::driver::{CuFunction, CuLink, CuModule, Failed};
@@ -88,7 +88,7 @@ impl Loaded {
         unsafe {
             let module = session.with_room(|| cu!(cuModuleLoadData(out, code.image.as_ptr())))?;
             let (name, overlaps) =
-                (code.symbol.strip_prefix("cl_").map(Arc::from), code.image.ends_with(overlap::SIGN));
+                (code.symbol.strip_prefix(ENTRY_PREFIX).map(Arc::from), code.image.ends_with(overlap::SIGN));
             let mut loaded = Self { session, module, handle: CuFunction::default(), name, overlaps, limits };
             let function = cu!(cuModuleGetFunction(out, module, symbol.as_ptr()))?;
             let get = |attribute: Attribute| -> Result<u32, Failed> {

@@ -1,6 +1,6 @@
 //! Names the symbols, and prints PTX.
 
-use ferrule_format::Target;
+use ferrule_format::{ENTRY_PREFIX, Target};
 use inkwell::module::Module;
 use inkwell::targets::FileType;
 
@@ -18,7 +18,7 @@ pub fn name(unit: &mut Unit) -> Result<()> {
     let globals = module.definitions().into_iter().chain(module.variables());
     globals.enumerate().for_each(|(index, global)| global.set_name(&format!("g{index}_")));
     let plain = unit.info.name.chars().take(200).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
-    unit.code.symbol = "cl_".chars().chain(plain).collect();
+    unit.code.symbol = ENTRY_PREFIX.chars().chain(plain).collect();
     unit.kernel.set_name(&unit.code.symbol);
     lines::renew(module);
     Ok(())
