@@ -16,8 +16,9 @@ use crate::runtime::compiled::{Executable, WeakExecutable};
 
 /// Most of a launch that takes fewer nanoseconds is not the kernel's.
 const SHORT: f64 = 7e3;
-/// The nanoseconds that a case must have taken in all, to be worth compiling for.
-const HOT: f64 = 2e6;
+/// The nanoseconds that a case must have taken in all, to be worth compiling for. Its variants take up to seconds of
+/// other cores, which costs the application's own thread about a fortieth as much, and they save about a third.
+const HOT: f64 = 50e6;
 /// A launch that takes this many is worth it even if it is the only one, for the next run.
 const LONG: f64 = 100e6;
 /// The launches that are timed to find that out.

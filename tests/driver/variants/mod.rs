@@ -7,7 +7,7 @@ mod generator;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::thread;
 
-use ferrule_client::{Arg, Device, Local, Program, Range, sys};
+use ferrule_client::{Arg, Device, Local, Program, Queue, Range, sys};
 
 use self::generator::{MARGIN, Random};
 use crate::support::{Child, Form, Producer, Rig, child, child_per_form, each_device};
@@ -169,7 +169,7 @@ fn a_value_that_changes_after_a_thousand_launches_is_seen() {
     }";
     let children = child_per_form(Producer::Clang22O2, |form| {
         each_device(|d| {
-            let count = if d.is_gpu() { 1 << 23 } else { 1 << 10 };
+            let count = if d.is_gpu() { 1 << 26 } else { 1 << 10 };
             let (state, input) = (d.zeroed::<u32>(count), d.buffer(&Vec::from_iter(0..count as u32)));
             let program = form.build(d, source, "");
             for stride in [4u32; 1000].into_iter().chain([5, 6, 7, 4]) {
@@ -218,8 +218,18 @@ fn a_hot_kernel_gets_a_variant_that_later_runs_start_with() {
                 "kernel void k(global uint *p, uint d) { p[get_global_id(0)] += (uint)get_global_id(0) / d < d; }",
                 UNIFORM,
             );
-            let (buffer, launches) = (d.zeroed::<u32>(PRIME), 300);
-            (0..launches).for_each(|_| d.run(&program, "k", PRIME, &[&buffer, &1024u32]));
+            let (kernel, buffer) = (program.kernel("k").unwrap(), d.zeroed::<u32>(PRIME));
+            kernel.set_args(&[&buffer, &1024u32]).unwrap();
+            let queue = Queue::new(&d.context, d.device, sys::CL_QUEUE_PROFILING_ENABLE).unwrap();
+            // However quick the device, the kernel takes several times what makes it hot.
+            let (mut launches, mut nanoseconds) = (0, 0);
+            while launches < 300 || nanoseconds < 200_000_000 {
+                let events = [(); 10].map(|()| queue.launch_event(&kernel, PRIME, &[]).unwrap());
+                queue.finish().unwrap();
+                let time = |edge| events.iter().map(|event| u128::from(event.time(edge).unwrap())).sum::<u128>();
+                nanoseconds += time(sys::CL_PROFILING_COMMAND_END) - time(sys::CL_PROFILING_COMMAND_START);
+                launches += 10;
+            }
             assert!(d.read::<u32>(&buffer).iter().all(|&count| count == launches));
         })
     });

@@ -40,7 +40,7 @@ pub trait Workload {
 }
 
 /// How long the subject runs a large kernel before it is timed, which is what specialising takes.
-const WARM_UP: Duration = Duration::from_millis(650);
+const WARM_UP: Duration = Duration::from_millis(750);
 
 /// A run takes the rows of one set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
