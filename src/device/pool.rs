@@ -16,7 +16,7 @@ use crate::background::{self, Task};
 use crate::clock;
 
 /// How long a thread looks for more to do before it sleeps, in nanoseconds: about what a sleep and a waking cost.
-const SPIN: u64 = 50_000;
+pub const SPIN: u64 = 50_000;
 
 /// A thread takes this fraction of what is left of a share at a time, so that the last pieces are the smallest.
 const BITE: u64 = 4;

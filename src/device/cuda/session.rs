@@ -2,7 +2,6 @@
 
 use std::ffi::{c_int, c_uint};
 use std::marker::PhantomData;
-use std::sync::atomic::AtomicUsize;
 
 use super::channel::{Channel, Channels};
 use super::driver::{CuContext, Failed, Status};
@@ -27,8 +26,7 @@ pub struct Session {
     pub timer: Timer,
     pub words: Words,
     pub unloader: Unloader,
-    /// The bytes that reads have taken round the ring of [`staging`].
-    pub staged: AtomicUsize,
+    pub staging: staging::History,
 }
 
 /// Proof that the session's context is current on this thread. The application's is put back when it goes.
@@ -58,7 +56,7 @@ impl Session {
             timer: Timer::default(),
             words: Words::default(),
             unloader: Unloader::default(),
-            staged: 0.into(),
+            staging: staging::History::default(),
         })
     }
 

@@ -17,12 +17,15 @@ use super::channel::Channel;
 use super::cuts::Cuts;
 use super::memory;
 use super::session::Session;
-use crate::device::pool::{Team, spin_until};
+use crate::clock;
+use crate::device::pool::{self, Team, spin_until};
 use crate::device::{Allocation, MemoryKind, Place, Side, Ticket};
 use crate::error::{Error, Result};
 
-/// Another lane repays waking its thread only with this many bytes to move.
+/// Another lane repays waking its thread only with this many bytes to move, and only in a copy of more than twice that.
 const BYTES_PER_LANE: usize = 512 << 10;
+/// In a series of copies the threads stay awake, and so are worth having for less.
+const BYTES_PER_WAKEFUL_LANE: usize = 256 << 10;
 /// So many lanes keep the bus busy. Only a long copy repays waking more.
 const LANES: usize = 8;
 const LONG_COPY: usize = 64 << 20;
@@ -39,6 +42,35 @@ const MOST_SLOTS: usize = 64;
 const LARGEST_RING: usize = 32 << 20;
 /// Pinning a byte takes as long as a large ring saves on reading this many.
 const REPAID: usize = 32;
+
+/// What a session's earlier copies mean for the next.
+#[derive(Default)]
+pub struct History {
+    /// The bytes that reads have taken round the ring.
+    read: AtomicUsize,
+    /// When the latest copy ended that was large enough to share.
+    ended: AtomicU64,
+}
+
+impl History {
+    /// The lanes that a copy of this size would get now.
+    pub fn lanes(&self, size: usize) -> usize {
+        let wanted = match size / BYTES_PER_WAKEFUL_LANE {
+            0 | 1 => return 1,
+            wakeful if clock::now().saturating_sub(self.ended.load(Relaxed)) < pool::SPIN => wakeful,
+            _ if size <= 2 * BYTES_PER_LANE => 1,
+            _ => size / BYTES_PER_LANE,
+        };
+        wanted.min(if size < LONG_COPY { LANES } else { LONG_COPY_LANES }).min(Team::unowned().size())
+    }
+
+    /// Notes the end of a copy, whoever staged it.
+    pub fn note(&self, size: usize) {
+        if size >= 2 * BYTES_PER_WAKEFUL_LANE {
+            self.ended.store(clock::now(), Relaxed);
+        }
+    }
+}
 
 struct Job {
     channel: &'static Channel,
@@ -90,15 +122,14 @@ pub fn warm_up(session: &'static Session) -> Result<()> {
 /// Both boxes must be valid.
 pub unsafe fn copy(channel: &'static Channel, from: Place, to: Place, extent: [usize; 3]) -> Result<()> {
     let size: usize = extent.iter().product();
-    let (team, session, writing) = (Team::unowned(), channel.session, from.side == Side::Host);
-    let most = if size < LONG_COPY { LANES } else { LONG_COPY_LANES };
-    let lanes = (size / BYTES_PER_LANE).clamp(1, most.min(team.size()));
+    let (session, writing) = (channel.session, from.side == Side::Host);
+    let lanes = session.staging.lanes(size);
 
     let slot_size = (size / LOADS).next_power_of_two().clamp(PIECE, LARGEST_LOAD);
     let loads = Cuts::new(extent, slot_size);
     // Each read starts where the last one ended, and the ring grows as reads repay that.
     let goes_round = !writing && lanes > 1;
-    let before = if goes_round { session.staged.fetch_add(loads.count() * slot_size, Relaxed) } else { 0 };
+    let before = if goes_round { session.staging.read.fetch_add(loads.count() * slot_size, Relaxed) } else { 0 };
     let repaid = if goes_round { ((before + size) / REPAID).next_power_of_two().min(LARGEST_RING) } else { 0 };
     let ring_size = repaid.max(FEWEST_SLOTS * slot_size).min(MOST_SLOTS * slot_size);
     let pinned = memory::allocate(session, MemoryKind::Host, ring_size)?;
@@ -128,8 +159,10 @@ pub unsafe fn copy(channel: &'static Channel, from: Place, to: Place, extent: [u
         channel.wait(Ticket(job.slots[0].ticket.load(Relaxed)))?;
     }
     // SAFETY: as the caller promises.
-    team.share(0..lanes as u64, &|_| unsafe { job.run() }.unwrap_or_else(|error| _ = job.failure.set(error)));
+    let lane = |_| unsafe { job.run() }.unwrap_or_else(|error| _ = job.failure.set(error));
+    Team::unowned().share(0..lanes as u64, &lane);
     let landed = channel.wait(channel.marked());
+    session.staging.note(size);
     job.failure.into_inner().map_or(landed, Err)
 }
 

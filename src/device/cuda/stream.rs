@@ -22,7 +22,7 @@ use crate::error::{Error, Result};
 
 /// The driver puts a write of up to this many bytes in the command stream itself, wherever they come from.
 const INLINE_WRITE: usize = 64 << 10;
-/// Up to this many bytes, the driver stages a write as fast as we could.
+/// Up to this many bytes, the driver stages a write as fast as one thread of ours could.
 const DRIVER_WRITE: usize = 1 << 20;
 /// The most operations between marks, which bounds how long released memory stays held in a long run of them.
 const MARK_EVERY: u64 = BATCH as u64;
@@ -252,12 +252,15 @@ impl Stream for CudaStream {
             // SAFETY: as the caller promises.
             return unsafe { self.launch(Call { function, grid, local_size, block }, hints) };
         }
-        let (current, stream) = (self.begin()?, channel.stream);
+        let (current, stream, history) = (self.begin()?, channel.stream, &channel.session.staging);
         // SAFETY: as the caller promises.
         unsafe {
             match op {
                 Op::Copy { from, to, extent } => match route(from, to, extent) {
                     Route::Direct => _ = channel.copy(from, to, extent, &current)?,
+                    Route::Taken { at_once: false } if hints.blocking && history.lanes(extent[0]) > 1 => {
+                        staging::copy(channel, from, to, extent)?
+                    }
                     Route::Taken { at_once } => {
                         if !at_once {
                             // The driver would wait by spinning.
@@ -268,6 +271,7 @@ impl Stream for CudaStream {
                         if hints.blocking && !memory::is_ordinary(from.address, &current) {
                             channel.wait(channel.mark(&current)?)?;
                         }
+                        history.note(extent[0]);
                     }
                     Route::Staged => staging::copy(channel, from, to, extent)?,
                     Route::OnHost => {
