@@ -103,6 +103,7 @@ impl Session {
     pub fn trim(&self) {
         if let Ok(current) = self.enter() {
             self.pools.trim(&current);
+            self.staging.forget();
             self.unloader.unload(&current);
         }
     }

@@ -10,12 +10,13 @@
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::channel::Channel;
 use super::cuts::Cuts;
-use super::memory;
+use super::memory::{self, Block};
 use super::session::Session;
 use crate::clock;
 use crate::device::pool::{self, Team, spin_until};
@@ -46,8 +47,8 @@ const REPAID: usize = 32;
 /// What a session's earlier copies mean for the next.
 #[derive(Default)]
 pub struct History {
-    /// The bytes that reads have taken round the ring.
-    read: AtomicUsize,
+    /// The bytes that have gone round the large ring. The one read that has that ring holds the lock.
+    read: Mutex<usize>,
     /// When the latest copy ended that was large enough to share.
     ended: AtomicU64,
 }
@@ -62,6 +63,13 @@ impl History {
             _ => size / BYTES_PER_LANE,
         };
         wanted.min(if size < LONG_COPY { LANES } else { LONG_COPY_LANES }).min(Team::unowned().size())
+    }
+
+    /// Starts again from a small ring, for when the pool has given up the large one.
+    pub fn forget(&self) {
+        if let Some(mut read) = self.read.try_lock() {
+            *read = 0;
+        }
     }
 
     /// Notes the end of a copy, whoever staged it.
@@ -93,7 +101,7 @@ struct Job {
 }
 
 struct Ring {
-    address: usize,
+    pinned: Block,
     slot_size: usize,
     slots: usize,
     /// The slot of the first load.
@@ -123,16 +131,16 @@ pub fn warm_up(session: &'static Session) -> Result<()> {
 pub unsafe fn copy(channel: &'static Channel, from: Place, to: Place, extent: [usize; 3]) -> Result<()> {
     let size: usize = extent.iter().product();
     let (session, writing) = (channel.session, from.side == Side::Host);
+    // The earlier work may be writing the source. Nor are many threads, or much pinned memory, to wait for it.
+    if writing || size >= 2 * BYTES_PER_WAKEFUL_LANE {
+        channel.wait(channel.mark(&session.enter()?)?)?;
+    }
     let lanes = session.staging.lanes(size);
-
     let slot_size = (size / LOADS).next_power_of_two().clamp(PIECE, LARGEST_LOAD);
     let loads = Cuts::new(extent, slot_size);
-    // Each read starts where the last one ended, and the ring grows as reads repay that.
-    let goes_round = !writing && lanes > 1;
-    let before = if goes_round { session.staging.read.fetch_add(loads.count() * slot_size, Relaxed) } else { 0 };
-    let repaid = if goes_round { ((before + size) / REPAID).next_power_of_two().min(LARGEST_RING) } else { 0 };
-    let ring_size = repaid.max(FEWEST_SLOTS * slot_size).min(MOST_SLOTS * slot_size);
-    let pinned = memory::allocate(session, MemoryKind::Host, ring_size)?;
+    let mut read = (!writing && lanes > 1).then(|| session.staging.read.try_lock()).flatten();
+    let large = read.as_deref_mut().and_then(|read| Ring::large(session, slot_size, read, loads.count()));
+    let ring = large.map_or_else(|| Ring::new(session, slot_size, FEWEST_SLOTS, 0), Ok)?;
 
     let (host, device) = if writing { (from, to) } else { (to, from) };
     let job = Job {
@@ -145,28 +153,37 @@ pub unsafe fn copy(channel: &'static Channel, from: Place, to: Place, extent: [u
         pieces: Cuts::new(loads.step, PIECE),
         loads,
         taken: 0.into(),
-        ring: Ring { address: pinned.address(), slot_size, slots: ring_size / slot_size, first: before / slot_size },
+        ring,
         slots: std::array::from_fn(|_| Slot::default()),
         failure: OnceLock::new(),
     };
-    if writing {
-        // The earlier work may be writing the source.
-        channel.wait(channel.mark(&session.enter()?)?)?;
-    } else {
-        // SAFETY: as the caller promises, and no lane has started.
-        (0..job.ring.slots).try_for_each(|load| unsafe { job.issue(load) })?;
-        // Only this thread is to wait for the earlier work.
-        channel.wait(Ticket(job.slots[0].ticket.load(Relaxed)))?;
-    }
     // SAFETY: as the caller promises.
-    let lane = |_| unsafe { job.run() }.unwrap_or_else(|error| _ = job.failure.set(error));
-    Team::unowned().share(0..lanes as u64, &lane);
-    let landed = channel.wait(channel.marked());
+    let outcome = unsafe { job.complete(lanes) };
+    // The GPU must have left the ring before anything else gets it.
+    if outcome.is_err()
+        && let Ok(current) = session.enter()
+    {
+        channel.drain(&current);
+    }
     session.staging.note(size);
-    job.failure.into_inner().map_or(landed, Err)
+    outcome
 }
 
 impl Job {
+    /// # Safety
+    ///
+    /// Both boxes must be valid.
+    unsafe fn complete(&self, lanes: usize) -> Result<()> {
+        if !self.writing {
+            // SAFETY: as the caller promises, and no lane has started.
+            (0..self.ring.slots).try_for_each(|load| unsafe { self.issue(load) })?;
+        }
+        // SAFETY: as the caller promises.
+        let lane = |_| unsafe { self.run() }.unwrap_or_else(|error| _ = self.failure.set(error));
+        Team::unowned().share(0..lanes as u64, &lane);
+        self.failure.get().cloned().map_or_else(|| self.channel.wait(self.channel.marked()), Err)
+    }
+
     /// Works as one lane until no piece is left, or another lane has failed.
     ///
     /// # Safety
@@ -184,6 +201,8 @@ impl Job {
                 if self.failure.get().is_some() {
                     return Ok(());
                 }
+                // The driver can hold the lane that issues for as long as a kernel runs.
+                std::thread::sleep(Duration::from_nanos(pool::SPIN));
             }
             self.channel.wait(Ticket(slot.ticket.load(Relaxed)))?;
             if let Some((origin, extent)) = self.pieces.piece(index % each, room) {
@@ -219,9 +238,22 @@ impl Job {
 }
 
 impl Ring {
+    fn new(session: &'static Session, slot_size: usize, slots: usize, first: usize) -> Result<Self> {
+        Ok(Self { pinned: memory::allocate(session, MemoryKind::Host, slots * slot_size)?, slot_size, slots, first })
+    }
+
+    /// The ring for a read of so many `loads`, which adds them to the bytes `read`. It starts where the last read ended,
+    /// and grows as reads repay that.
+    fn large(session: &'static Session, slot_size: usize, read: &mut usize, loads: usize) -> Option<Self> {
+        let first = *read / slot_size;
+        *read += loads * slot_size;
+        let repaid = (*read / REPAID).next_power_of_two().min(LARGEST_RING);
+        Self::new(session, slot_size, (repaid / slot_size).clamp(FEWEST_SLOTS, MOST_SLOTS), first).ok()
+    }
+
     /// Where a load of this extent lies.
     fn place(&self, load: usize, [width, rows, _]: [usize; 3]) -> Place {
-        let address = self.address + (self.first + load) % self.slots * self.slot_size;
+        let address = self.pinned.address() + (self.first + load) % self.slots * self.slot_size;
         Place { side: Side::Host, address, pitches: [width, width * rows] }
     }
 }
