@@ -1,10 +1,10 @@
-//! The host functions of NVIDIA's own extensions.
+//! The host's side of NVIDIA's own extensions.
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use ferrule_client::Buffer;
 use ferrule_client::sys::*;
+use ferrule_client::{Buffer, Program};
 
 use crate::support::{Coded, Rig, each_device, made, raw};
 
@@ -54,5 +54,31 @@ fn a_mapping_of_a_buffer_on_the_host_shows_what_kernels_write() {
         d.run(&d.build(INCREMENT, ""), "increment", SIZE, &[&buffer]);
         d.queue.finish().unwrap();
         assert!(mapping[..] == [8; SIZE]);
+    });
+}
+
+#[test]
+fn only_a_gpu_answers_nvidias_queries() {
+    /// From `CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV` to `CL_DEVICE_PCI_SLOT_ID_NV`.
+    const QUERIES: std::ops::RangeInclusive<cl_device_info> = 0x4000..=0x4009;
+    each_device(|d| {
+        let answers = Vec::from_iter(QUERIES.filter_map(|name| d.device.info::<u32>(name).ok()));
+        match answers[..] {
+            [major, _minor, registers, warp, _, _, _, _, _, _] if d.is_gpu() => {
+                assert!(major >= 7 && registers == 1 << 16 && warp == 32, "{answers:?}")
+            }
+            _ => assert!(!d.is_gpu() && answers.is_empty(), "{answers:?}"),
+        }
+    });
+}
+
+#[test]
+fn bad_inline_ptx_fails_the_build_and_a_gpu_logs_the_assemblers_message() {
+    each_device(|d| {
+        let source = r#"kernel void k(global int *p) { asm volatile("no_such_thing.b32 %0;" : "=r"(*p)); }"#;
+        let program = Program::from_source(&d.context, source).unwrap();
+        assert_eq!(program.build("").unwrap_err().code, CL_BUILD_PROGRAM_FAILURE);
+        let log = program.log(d.device).unwrap();
+        assert!(log.contains(if d.is_gpu() { "known instruction: 'no_such_thing" } else { "inline" }), "{log}");
     });
 }

@@ -92,18 +92,18 @@ fn addressable(context: &ferrule_client::Context, values: &[i32]) -> Buffer {
 fn a_buffers_device_address_serves_as_an_argument_and_in_memory() {
     each_device(|d| {
         d.forms(&[Producer::Clang22O2], SUM, "", |program| {
-let (terms, out) = (addressable(&d.context, &Vec::from_iter(0..1000)), addressable(&d.context, &[0, 0]));
-        let address = |buffer: &Buffer| buffer.info::<u64>(CL_MEM_DEVICE_ADDRESS_EXT).unwrap();
-        let addresses = [address(&terms) + 4 * 5, address(&terms.sub_buffer(0, 2048, 4).unwrap())];
-        let (kernel, list) = (program.kernel("sum").unwrap(), d.buffer(&addresses));
-        let set = raw!(clSetKernelArgDevicePointerEXT @ clSetKernelArgDevicePointerEXT_t, (kernel.raw(), 0, address(&out) + 4));
-        let told =
-            raw!(clSetKernelExecInfo(kernel.raw(), CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, 16, addresses.as_ptr().cast()));
-        assert_eq!([set, told], [CL_SUCCESS; 2]);
-        kernel.set_arg(1, &list).unwrap();
-        d.queue.launch(&kernel, 1).unwrap();
-        assert_eq!(d.read::<i32>(&out), [0, 5 + 512]);
-        assert_eq!(code(list.info::<u64>(CL_MEM_DEVICE_ADDRESS_EXT)), CL_INVALID_OPERATION);
-});
+            let (terms, out) = (addressable(&d.context, &Vec::from_iter(0..1000)), addressable(&d.context, &[0, 0]));
+            let address = |buffer: &Buffer| buffer.info::<u64>(CL_MEM_DEVICE_ADDRESS_EXT).unwrap();
+            let addresses = [address(&terms) + 4 * 5, address(&terms.sub_buffer(0, 2048, 4).unwrap())];
+            let (kernel, list) = (program.kernel("sum").unwrap(), d.buffer(&addresses));
+            let (handle, second, pointers) = (kernel.raw(), address(&out) + 4, addresses.as_ptr().cast());
+            let set = raw!(clSetKernelArgDevicePointerEXT @ clSetKernelArgDevicePointerEXT_t, (handle, 0, second));
+            let told = raw!(clSetKernelExecInfo(handle, CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, 16, pointers));
+            assert_eq!([set, told], [CL_SUCCESS; 2]);
+            kernel.set_arg(1, &list).unwrap();
+            d.queue.launch(&kernel, 1).unwrap();
+            assert_eq!(d.read::<i32>(&out), [0, 5 + 512]);
+            assert_eq!(code(list.info::<u64>(CL_MEM_DEVICE_ADDRESS_EXT)), CL_INVALID_OPERATION);
+        });
     });
 }

@@ -210,3 +210,18 @@ fn without_its_compiler_the_library_fails_builds_with_a_log() {
     let log = run.run().stdout;
     assert!(log.contains("ferrule-compiler is missing"), "{log}");
 }
+
+#[test]
+fn a_kernel_runs_in_groups_of_the_size_that_it_reports() {
+    each_device(|d| {
+        for (shape @ [x, y, z], is_required) in [([8, 4, 2], true), ([512, 1, 1], true), ([1024, 1, 1], false)] {
+            let required = is_required.then(|| format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))"));
+            let (required, expected, count) = (required.unwrap_or_default(), x * y * z, d.zeroed::<u32>(1));
+            let program = d.build(&format!("{required} kernel void k(global uint *n) {{ atomic_inc(n); }}"), "");
+            let size = program.kernel("k").unwrap().work_group_info::<usize>(d.device, CL_KERNEL_WORK_GROUP_SIZE);
+            assert_eq!(size.unwrap(), expected);
+            d.run(&program, "k", ferrule_client::Range::new(shape).local(shape), &[&count]);
+            assert_eq!(d.read::<u32>(&count), [expected as u32]);
+        }
+    });
+}

@@ -55,12 +55,11 @@ const CONDITION: &[&str] = &[
 ];
 const COMPONENT: &[&str] = &["x", "y", "z", "w"];
 
-/// The mask after `convert_uint2` undoes the sign that clang 22's SPIR-V back end extends.
 #[rustfmt::skip]
 const STATEMENT: &[&str] = &[
     "$v = $e;", "$v += $e;", "$v ^= $e;", "s = $s;", "s += $u;", "u += $u;", "p[$e % 6] = $e;", "p[$u % 6] += $e;", "b[$e % 3] ^= $e;",
     "w = w.yzwx + $e;", "w[$e & 3] = $e;", "w ^= ((global const uint4 *)in)[$i];", "w += vload4(0, in + ($i));",
-    "w.xyz += vload3($i, in);", "w.hi += convert_uint2(vload2($i, (global const uchar *)in)) & 255;", "w = shuffle(w, w.wxzy);",
+    "w.xyz += vload3($i, in);", "w.hi += WIDEN(vload2($i, (global const uchar *)in));", "w = shuffle(w, w.wxzy);",
     "f = sin(f + $e % 100000);", "f = fma(f, 0.5f, $e % 7);", "f = sqrt(fabs(f) + $e % 5);", "f = log((double)$e + 2);",
     "{ uint k = $s; if (k < 1024) $v += in[k]; }", "{ int k = $s; if (k > 0 && k < 1024) $v += in[k - 1]; }",
     "OUT(0)[id] = $e;", "OUT(1)[all - 1 - id] += $e;", "OUT(2)[3 * id + $u % 3] = $e;", "OUT(2)[3 * id + $e % 3] ^= $e;",
@@ -173,6 +172,12 @@ pub fn kernel(seed: u64) -> String {
     format!(
         "#define OUT(section) (out + section * all)
         #define SYNC barrier(CLK_LOCAL_MEM_FENCE)
+        #ifdef __SPIRV__
+        // clang 22's back end extends the sign.
+        #define WIDEN(bytes) (convert_uint2(bytes) & 255)
+        #else
+        #define WIDEN convert_uint2
+        #endif
         __attribute__((noinline)) uint apart(uint a, uint b) {{ return a * 31 + (b >> 3); }}
         {lanes} kernel void test(global uint *out, global const uint *in, local uint *t, uint one, uint five, uint big) {{
             uint x = get_global_id(0), y = get_global_id(1), all = get_global_size(0) * get_global_size(1);

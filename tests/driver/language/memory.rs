@@ -1,6 +1,6 @@
 //! Copies by work-groups, generic pointers, fences and clocks.
 
-use ferrule_client::Range;
+use ferrule_client::{Local, Range, sys};
 
 use super::{apply, everywhere, everywhere_with};
 use crate::support::Producer;
@@ -94,5 +94,24 @@ fn a_store_of_some_bytes_of_a_float_keeps_their_bits() {
         assert_eq!((bytes[0], &bytes[4..12]), (1, &sum.to_le_bytes()[..]));
         assert_eq!(bytes[16..18], (sum as f32).to_le_bytes()[..2]);
         assert_eq!(bytes[20..24], product.to_le_bytes()[..4]);
+    });
+}
+
+#[test]
+fn a_group_can_use_all_the_devices_local_memory() {
+    let source = "kernel void k(global uint *out, local uint *rest, uint words) {
+        local uint own[4096];
+        uint id = get_local_id(0), sum = 0;
+        for (uint i = id; i < 4096; i += 64) own[i] = i;
+        for (uint i = id; i < words; i += 64) rest[i] = 4096 + i;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (uint i = 63 - id; i < 4096 + words; i += 64) sum += i < 4096 ? own[i] : rest[i - 4096];
+        atomic_add(out, sum);
+    }";
+    everywhere(source, "", |d, program| {
+        let all = d.device.info::<u64>(sys::CL_DEVICE_LOCAL_MEM_SIZE).unwrap() / 4;
+        let (words, out) = (all as u32 - 4096, d.zeroed::<u32>(1));
+        d.run(program, "k", Range::new([64]).local([64]), &[&out, &Local(4 * words as usize), &words]);
+        assert_eq!(d.read::<u32>(&out), [(all * (all - 1) / 2) as u32]);
     });
 }

@@ -169,7 +169,7 @@ fn a_value_that_changes_after_a_thousand_launches_is_seen() {
     }";
     let children = child_per_form(Producer::Clang22O2, |form| {
         each_device(|d| {
-            let count = if d.is_gpu() { 1 << 26 } else { 1 << 10 };
+            let count = if d.is_gpu() { 1 << 26 } else { 1 << 19 };
             let (state, input) = (d.zeroed::<u32>(count), d.buffer(&Vec::from_iter(0..count as u32)));
             let program = form.build(d, source, "");
             for stride in [4u32; 1000].into_iter().chain([5, 6, 7, 4]) {
