@@ -213,9 +213,12 @@ impl Stream for CpuStream {
     }
 
     fn timestamp(&self, _: Edge) -> Result<(Ticket, Arc<dyn Timestamp>)> {
-        self.0.check()?;
-        let Ok(time) = self.0.state.lock().stamps.take(|_| (), || Ok::<_, Infallible>(AtomicU64::new(0)));
-        Ok((self.0.add(false, |_| Command::Stamp(time.clone()))?, time))
+        let mut time = None;
+        let ticket = self.0.add(false, |state| {
+            let Ok(stamp) = state.stamps.take(|_| (), || Ok::<_, Infallible>(AtomicU64::new(0)));
+            Command::Stamp(time.insert(stamp).clone())
+        })?;
+        Ok((ticket, time.expect("the command was made")))
     }
 
     fn completed(&self) -> Ticket {
