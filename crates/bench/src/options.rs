@@ -60,7 +60,7 @@ pub struct Options {
     #[arg(long, value_name = "SECONDS")]
     pub budget: Option<u32>,
 
-    /// How long the subject runs each plain kernel before it is timed, to let it specialise [default: 650 at the large
+    /// How long the subject runs each plain kernel before it is timed, to let it specialise [default: 750 at the large
     /// size from source, and otherwise 0]
     #[arg(long, value_name = "MILLISECONDS")]
     pub warm_up: Option<u32>,
