@@ -33,7 +33,9 @@ fn main() -> Result<()> {
     let mut symbols: BTreeMap<&str, [&[u8]; 3]> = BTreeMap::new();
     for (source, [cuda, cpu]) in &compiled {
         // The CPU's math uses nothing but IEEE 754's operations, so a GPU that runs it gets the same bits.
-        let reproducible = if source.starts_with("cl/math") { cpu } else { cuda };
+        // Its conversions give zero for every NaN.
+        let is_portable = source.starts_with("cl/math") || source.ends_with("convert_scalar.cl");
+        let reproducible = if is_portable { cpu } else { cuda };
         for (column, pieces) in [cuda, cpu, reproducible].into_iter().enumerate() {
             for (symbol, bitcode) in pieces.iter().flat_map(Piece::definitions) {
                 let slot = &mut symbols.entry(symbol).or_default()[column];

@@ -3,18 +3,20 @@
 
 #include "base.h"
 
-// `to_T_MODE` rounds, and saturates where `saturate` asks. NaN gives anything.
+// `to_T_MODE` rounds and saturates. NaN gives zero where `NAN_GIVES_ZERO` says so.
 #ifdef FERRULE_CUDA
+#define NAN_GIVES_ZERO(T, F) (sizeof(T) == 4 && sizeof(F) == 4)
 #define ROUNDING(T, F, mode, round, instruction)                                                                       \
     T cvt_##T##_##F##mode(F x) INTRINSIC("llvm.nvvm." instruction);                                                    \
-    INLINE T to_##T##mode(F x, bool saturate) { return cvt_##T##_##F##mode(x); }
+    INLINE T to_##T##mode(F x) { return cvt_##T##_##F##mode(x); }
 #else
+#define NAN_GIVES_ZERO(T, F) true
 #define ROUNDING(T, F, mode, round, instruction)                                                                       \
-    INLINE T to_##T##mode(F x, bool saturate) {                                                                        \
-        F whole = round(x);                                                                                            \
-        if (!saturate) return (T)whole;                                                                                \
+    INLINE T to_##T##mode(F x) {                                                                                       \
+        F whole = round(x), floored = whole > (F)LEAST_##T ? whole : (F)LEAST_##T;                                     \
         /* The first value past the greatest is a power of two, and so exact. */                                       \
-        return whole >= (F)(GREATEST_##T / 2 + 1) * 2 ? GREATEST_##T : whole > (F)LEAST_##T ? (T)whole : LEAST_##T;    \
+        T near = floored >= (F)(GREATEST_##T / 2 + 1) * 2 ? GREATEST_##T : (T)floored;                                 \
+        return LEAST_##T < 0 && x != x ? 0 : near;                                                                     \
     }
 #endif
 #define ROUNDINGS(T, F, pair)                                                                                          \
@@ -32,18 +34,11 @@ ROUNDINGS(uint, double, d2ui)
 ROUNDINGS(long, double, d2ll)
 ROUNDINGS(ulong, double, d2ull)
 
-// The GPU turns NaN into zero by itself, but only from float to 32 bits.
-#ifdef FERRULE_CUDA
-#define NAN_GIVES_ZERO(W, F) (sizeof(W) == 4 && sizeof(F) == 4)
-#else
-#define NAN_GIVES_ZERO(W, F) false
-#endif
-
 // From `F` by way of `G` and `W`, types for which there are instructions.
 #define TO_INTEGER(mode, T, W, F, G)                                                                                   \
-    LONG_BUILTIN T convert_##T##mode(F x) { return to_##W##mode((G)x, false); }                                        \
+    LONG_BUILTIN T convert_##T##mode(F x) { return to_##W##mode((G)x); }                                               \
     LONG_BUILTIN T convert_##T##_sat##mode(F x) {                                                                      \
-        W wide = !NAN_GIVES_ZERO(W, G) && x != x ? 0 : to_##W##mode((G)x, true);                                       \
+        W wide = !NAN_GIVES_ZERO(W, G) && x != x ? 0 : to_##W##mode((G)x);                                             \
         return MIN(MAX(wide, (W)LEAST_##T), (W)GREATEST_##T);                                                          \
     }
 #define FROM_FLOATS(T, W)                                                                                              \

@@ -1,7 +1,7 @@
 //! Compiles and loads variants.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use ferrule_cache::{Compiler, KernelKey};
@@ -84,16 +84,19 @@ pub(super) fn load(kernel: &Executable, code: &KernelCode, choice: u32) -> Optio
     })
 }
 
-/// Logs that a variant is to be used.
+/// Logs that a variant is to be used, and how many kernels have had one.
 pub(super) fn announce(kernel: &Executable, variant: &Loaded, gain: &str) {
     static SPECIALISED: AtomicU32 = AtomicU32::new(0);
     static COARSENED: AtomicU32 = AtomicU32::new(0);
     let Mapping { tile, block, summary, .. } = &variant.mapping;
-    let coarse = u32::from(tile.iter().product::<u32>() > block.iter().product());
-    let [all, coarse] =
-        [(&SPECIALISED, 1), (&COARSENED, coarse)].map(|(count, more)| count.fetch_add(more, Ordering::Relaxed) + more);
+    let count = |kernels: &AtomicU32, counted: &AtomicBool, holds: bool| {
+        let more = u32::from(holds && !counted.swap(true, Ordering::Relaxed));
+        kernels.fetch_add(more, Ordering::Relaxed) + more
+    };
+    let all = count(&SPECIALISED, &kernel.variants().specialised, true);
+    let coarse = count(&COARSENED, &kernel.variants().coarsened, tile.iter().product::<u32>() > block.iter().product());
     log::info!(
-        "{}: specialised, with {summary}{gain} ({all} specialised and {coarse} coarsened so far)",
+        "{}: specialised, with {summary}{gain} ({all} kernels specialised and {coarse} coarsened so far)",
         kernel.info().name
     );
 }

@@ -9,6 +9,7 @@ mod making;
 mod race;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use ferrule_cache::Compiler;
@@ -37,6 +38,9 @@ pub(super) struct Variants {
     state: Mutex<State>,
     /// The time that making them has taken.
     compiling: Mutex<Duration>,
+    /// Whether the log has counted the kernel as such.
+    specialised: AtomicBool,
+    coarsened: AtomicBool,
 }
 
 #[derive(Default)]

@@ -131,3 +131,19 @@ fn floating_point_narrows_in_each_direction() {
         });
     }
 }
+
+#[test]
+fn a_cast_out_of_range_saturates_whether_or_not_the_compiler_knows_the_float() {
+    let casts = ["(int)x", "(uint)x", "(uchar)x", "(long)x", "(ulong)(double)x", "convert_int2((float2)x).y"];
+    let stores = String::from_iter(casts.iter().enumerate().map(|(k, cast)| format!("out[{k}] = {cast};")));
+    let source = format!(
+        "void cast(global long *out, float x) {{ {stores} }}
+        kernel void k(global long *out, global const float *in) {{
+            cast(out, in[0]), cast(out + 6, in[1]), cast(out + 12, -1.5f), cast(out + 18, 1e30f);
+        }}"
+    );
+    let expected = [[-1, 0, 0, -1, 0, -1], [i32::MAX.into(), u32::MAX.into(), 255, i64::MAX, -1, i32::MAX.into()]];
+    everywhere(&source, "", |d, program| {
+        assert_eq!(apply::<f32, [i64; 6]>(d, program, "k", 1, &[-1.5, 1e30], 4), expected.repeat(2));
+    });
+}

@@ -328,3 +328,35 @@ fn a_tiled_product_is_the_same_in_every_layout() {
         assert!(log.contains("4x8x1 spread across work-items to each of 4x2x1 threads, 16 groups"), "{log}");
     }
 }
+
+#[test]
+fn arithmetic_that_c_leaves_open_keeps_its_value_when_the_operands_become_known() {
+    let source = "kernel void k(global int *out, global const int *in, int least, int minus_one, int one) {
+        int i = get_global_id(0), hash = i * 374761393 + 668265263;
+        hash = (hash ^ hash >> 13) * 1274126177;
+        out[i] = (hash ^ hash >> 16) + in[hash >> 28 & 3];
+        out[256 + i] = in[least / minus_one & 3] + in[least % minus_one & 3] + in[7 / (one - 1) & 3];
+        out[512 + i] = in[min((uint)(one * 0.5f - 2), 3u)] + in[clamp((int)log2(one - 1.0f), 1, 3)];
+    }";
+    let input = [1, 10, 100, 1000];
+    let hashes = Vec::from_iter((0..256).map(|i: i32| {
+        let hash = i.wrapping_mul(374761393).wrapping_add(668265263);
+        let hash = (hash ^ hash >> 13).wrapping_mul(1274126177);
+        (hash ^ hash >> 16).wrapping_add(input[(hash >> 28 & 3) as usize])
+    }));
+    let children = child_per_form(Producer::Clang22O0, |form| {
+        each_device(|d| {
+            let (program, input) = (form.build(d, source, ""), d.buffer(&input));
+            for _ in 0..VARIANTS {
+                let output = d.zeroed::<i32>(768);
+                d.run(&program, "k", 256, &[&output, &input, &i32::MIN, &-1, &1]);
+                let output = d.read::<i32>(&output);
+                assert_eq!((&output[..256], &output[512..]), (&hashes[..], &[11; 256][..]));
+                println!("{:x}", digest(output));
+            }
+        })
+    });
+    for mut child in children {
+        assert!(compare(&mut child, "force").contains("(1 kernels specialised"));
+    }
+}

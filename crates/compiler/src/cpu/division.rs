@@ -15,8 +15,7 @@ pub fn guard(unit: &mut Unit) {
         let equals = |value, constant| builder.compare(Predicate::LLVMIntEQ, value, constant);
         let mut traps = equals(divisor, ty.zero());
         if signed {
-            let least = builder.binary(Opcode::LLVMShl, ty.ones(), constant(ty, (ty.scalar().bits() - 1).into()));
-            traps = builder.or(traps, builder.and(equals(divisor, ty.ones()), equals(dividend, least)));
+            traps = builder.or(traps, builder.and(equals(divisor, ty.ones()), equals(dividend, least(&builder, ty))));
         }
         division.set_operand(0, dividend);
         division.set_operand(1, builder.select(traps, constant(ty, 1), divisor));
@@ -30,6 +29,11 @@ pub fn is_signed_division(instruction: Value) -> Option<bool> {
         Opcode::LLVMUDiv | Opcode::LLVMURem => Some(false),
         _ => None,
     }
+}
+
+/// The least signed integer of a type.
+pub fn least<'c>(builder: &Builder<'c>, ty: Type<'c>) -> Value<'c> {
+    builder.binary(Opcode::LLVMShl, ty.ones(), constant(ty, (ty.scalar().bits() - 1).into()))
 }
 
 /// An integer, in every lane if the type has lanes.

@@ -1,18 +1,24 @@
-//! Makes a divisor of zero one.
+//! Gives a value to an integer division by zero, and to that of the least integer by -1.
 //!
-//! OpenCL gives such a quotient an unspecified value. To LLVM it is undefined behaviour, so where unrolling or inlining
-//! showed it the zero, it would delete the code around the division.
+//! OpenCL leaves such a quotient unspecified. To LLVM it is undefined behaviour, so where unrolling, inlining or a
+//! variant showed it the operands, it would delete the code around the division.
 
-use crate::cpu::division::{constant, is_signed_division};
+use crate::cpu::division::{constant, is_signed_division, least};
 use crate::error::Result;
-use crate::ir::Builder;
+use crate::ir::{Builder, Predicate};
 use crate::unit::Unit;
 
 pub fn run(unit: &mut Unit) -> Result<()> {
     for division in unit.module().instructions() {
-        if is_signed_division(division).is_some() && !division.is_speculatable() {
-            let (builder, ty) = (Builder::before(division), division.ty());
-            division.set_operand(1, builder.intrinsic("llvm.umax", &[ty], &[division.operand(1), constant(ty, 1)]));
+        let Some(signed) = is_signed_division(division).filter(|_| !division.is_speculatable()) else { continue };
+        let (builder, ty) = (Builder::before(division), division.ty());
+        let [dividend, divisor] = [0, 1].map(|side| division.operand(side));
+        division.set_operand(1, builder.intrinsic("llvm.umax", &[ty], &[divisor, constant(ty, 1)]));
+        if signed {
+            // The dividend gives way, so that what depends only on the divisor can still leave a loop.
+            let negates = builder.compare(Predicate::LLVMIntEQ, divisor, ty.ones());
+            let floor = builder.or(least(&builder, ty), builder.resize(negates, ty, false));
+            division.set_operand(0, builder.intrinsic("llvm.smax", &[ty], &[dividend, floor]));
         }
     }
     Ok(())

@@ -49,7 +49,11 @@ pub fn run(unit: &mut Unit) -> Result<()> {
             rename(variable);
         }
     }
-    // Before the builtins come, which are optimised already.
+    Ok(())
+}
+
+/// Cleans the program's code before the builtins come, which are optimised already.
+pub fn tidy(unit: &mut Unit) -> Result<()> {
     unit.run_llvm("function(sroa,early-cse,simplifycfg),deadargelim")
 }
 

@@ -10,6 +10,7 @@ mod unfolded;
 use ferrule_format::Family;
 
 use self::flushing::Flusher;
+use super::guard_casts::saturate;
 use crate::error::Result;
 use crate::ir::{Builder, Module, Opcode, Place, Value};
 use crate::unit::Unit;
@@ -55,12 +56,11 @@ pub fn settle_library(unit: &mut Unit) -> Result<()> {
         let name = instruction.callee().map(Value::name).unwrap_or_default();
         let (builder, ty) = (|| Builder::before(instruction), instruction.ty());
         let operand = |index| instruction.operand(index);
-        let saturating = |name| builder().intrinsic(name, &[ty, operand(0).ty()], &[operand(0)]);
         let ordered = |name| builder().intrinsic(name, &[ty], &[operand(0), operand(1)]);
         let settled = match instruction.opcode() {
             // Out of range, the GPU saturates and x86 gives the least integer.
-            Some(Opcode::LLVMFPToSI) => saturating("llvm.fptosi.sat"),
-            Some(Opcode::LLVMFPToUI) => saturating("llvm.fptoui.sat"),
+            Some(Opcode::LLVMFPToSI) => saturate(&builder(), operand(0), ty, true),
+            Some(Opcode::LLVMFPToUI) => saturate(&builder(), operand(0), ty, false),
             // These may give either zero of two.
             _ if name.starts_with("llvm.minnum.") => ordered("llvm.minimumnum"),
             _ if name.starts_with("llvm.maxnum.") => ordered("llvm.maximumnum"),

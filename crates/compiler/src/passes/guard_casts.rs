@@ -1,0 +1,51 @@
+//! Gives a value to the cast of a float that is out of an integer's range, by leaving casts to the builtins.
+//!
+//! OpenCL leaves that value to the device, and programs clamp it afterwards. To LLVM it is poison, so where unrolling
+//! or a variant showed it the float, it would delete the code that uses the integer.
+
+use super::reproducible;
+use crate::error::Result;
+use crate::ir::{Builder, Opcode, Type, Value};
+use crate::unit::Unit;
+
+pub fn run(unit: &mut Unit) -> Result<()> {
+    // That mode has a rule of its own.
+    if reproducible::is_requested(unit.module()) {
+        return Ok(());
+    }
+    for cast in unit.module().instructions() {
+        let signed = cast.is(Opcode::LLVMFPToSI);
+        if !signed && !cast.is(Opcode::LLVMFPToUI) {
+            continue;
+        }
+        let (builder, float, ty) = (Builder::before(cast), cast.operand(0), cast.ty());
+        cast.replace(match ty.lanes() {
+            None => convert(&builder, float, ty, signed),
+            Some(lanes) => (0..lanes).map(|lane| unit.context().i32(lane)).fold(ty.poison(), |vector, lane| {
+                let element = convert(&builder, builder.extract_lane(float, lane), ty.scalar(), signed);
+                builder.insert_lane(vector, element, lane)
+            }),
+        });
+    }
+    Ok(())
+}
+
+/// Saturates at 32 or 64 bits, as a GPU's instructions do, and cuts a narrower integer from that.
+fn convert<'c>(builder: &Builder<'c>, float: Value<'c>, to: Type<'c>, signed: bool) -> Value<'c> {
+    let context = builder.context();
+    let (bits, name) = match to.bits() {
+        ..=32 => (32, "int"),
+        33..=64 => (64, "long"),
+        _ => return saturate(builder, float, to, signed),
+    };
+    let function = format!("convert_{}{name}", if signed { "" } else { "u" });
+    let (from, letter) = if float.ty() == context.double() { (context.double(), 'd') } else { (context.float(), 'f') };
+    let float = if float.ty() == from { float } else { builder.cast(Opcode::LLVMFPExt, float, from) };
+    let whole = builder.call_named(&format!("_Z{}{function}{letter}", function.len()), context.int(bits), &[float]);
+    builder.resize(whole, to, signed)
+}
+
+/// LLVM's own conversion that saturates, and gives zero for NaN. It is slow on both devices.
+pub fn saturate<'c>(builder: &Builder<'c>, float: Value<'c>, to: Type<'c>, signed: bool) -> Value<'c> {
+    builder.intrinsic(if signed { "llvm.fptosi.sat" } else { "llvm.fptoui.sat" }, &[to, float.ty()], &[float])
+}
