@@ -87,10 +87,22 @@ impl<'a> Files<'a> {
     }
 }
 
-/// Drops what programs and old editors leave at the end of a text, and adds the NUL that clang needs.
+/// Drops what programs and editors leave at the ends of a text, and adds the NUL that clang needs.
+///
+/// A source is often several files joined, so a byte-order mark goes wherever no string can have begun on its line.
 fn terminated(text: &[u8]) -> Rc<[u8]> {
     let end = text.iter().rposition(|byte| !b"\0\x1a".contains(byte)).map_or(0, |last| last + 1);
-    [&text[..end], b"\0"].concat().into()
+    let mut clean = Vec::with_capacity(end + 1);
+    for line in text[..end].split_inclusive(|&byte| byte == b'\n') {
+        let (code, rest) = line.split_at(line.iter().position(|&byte| byte == b'"').unwrap_or(line.len()));
+        for chunk in code.utf8_chunks() {
+            chunk.valid().split('\u{feff}').for_each(|part| clean.extend(part.as_bytes()));
+            clean.extend(chunk.invalid());
+        }
+        clean.extend(rest);
+    }
+    clean.push(0);
+    clean.into()
 }
 
 fn normalize(path: &OsStr) -> PathBuf {
