@@ -21,6 +21,8 @@ pub struct Body<'c> {
     pub contractible: Vec<Value<'c>>,
     /// The addresses that are known to lie inside a packed structure.
     pub unaligned: FxHashSet<Value<'c>>,
+    /// The pointers that are made from one which is decorated `Volatile`.
+    pub volatile: FxHashSet<Id>,
     /// The lifetime markers, and whether one was of something other than a whole variable.
     pub lifetimes: Vec<Value<'c>>,
     pub partial_lifetime: bool,
@@ -118,6 +120,7 @@ impl<'a, 'c> Reader<'a, 'c> {
         };
         if let Some(value) = value.filter(|value| !value.ty().is_void()) {
             self.define(inst, value)?;
+            self.hand_on_volatile(inst)?;
         }
         Ok(false)
     }

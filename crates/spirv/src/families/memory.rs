@@ -5,7 +5,7 @@ use spirv::{Decoration, MemoryAccess, Op};
 
 use super::Outcome;
 use crate::error::Result;
-use crate::reader::{Inst, Reader};
+use crate::reader::{Id, Inst, Reader};
 use crate::types::Class;
 use crate::variables::checked_alignment;
 
@@ -95,8 +95,23 @@ impl<'c> Reader<'_, 'c> {
         if address.is_variable() && !address.is_declaration() {
             address.set_alignment(address.alignment().max(alignment));
         }
-        let volatile = flags.contains(MemoryAccess::VOLATILE) || self.annotations.has(id, Decoration::Volatile);
+        let volatile = flags.contains(MemoryAccess::VOLATILE) || self.is_volatile(id);
         Ok(Place { address, alignment, volatile, nontemporal: flags.contains(MemoryAccess::NONTEMPORAL) })
+    }
+
+    fn is_volatile(&self, pointer: Id) -> bool {
+        self.annotations.has(pointer, Decoration::Volatile) || self.body.volatile.contains(&pointer)
+    }
+
+    /// The decoration is of an object, and so holds for each pointer to a part of it.
+    pub fn hand_on_volatile(&mut self, inst: &Inst) -> Result<()> {
+        use Op::*;
+        let chains = matches!(inst.op, AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain);
+        let casts = matches!(inst.op, Bitcast | CopyObject | PtrCastToGeneric | GenericCastToPtr);
+        if (chains || casts || inst.op == GenericCastToPtrExplicit) && self.is_volatile(inst.word(2)?) {
+            self.body.volatile.insert(inst.word(1)?);
+        }
+        Ok(())
     }
 
     /// LLVM makes an instruction of each element of an aggregate that is stored, so a large constant is copied.
