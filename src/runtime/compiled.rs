@@ -9,7 +9,7 @@ use ferrule_format::binary::Binary;
 use ferrule_format::observed::{self, Stage, Work};
 use ferrule_format::protocol::{Built, Failure};
 use ferrule_format::variant::Variant;
-use ferrule_format::{KernelCode, KernelInfo, Module, image};
+use ferrule_format::{KernelCode, KernelInfo, Module, VARIABLES_ALIGN, image};
 use parking_lot::Mutex;
 
 use super::ndrange::SAFE_GROUP_SIZE;
@@ -150,22 +150,23 @@ impl Compiled {
         if variables.size == 0 {
             return Ok(0);
         }
+        let start = |allocation: &dyn Allocation| allocation.address().next_multiple_of(VARIABLES_ALIGN);
         let allocation = self.variables.get_or_make(|| {
             let size = variables.size as usize;
-            let allocation = self.device.backend.allocate(MemoryKind::Device, size)?;
+            let allocation = self.device.backend.allocate(MemoryKind::Device, size + VARIABLES_ALIGN)?;
             let mut bytes = vec![0; size];
             bytes[..variables.initial.len()].copy_from_slice(&variables.initial);
             for &at in &variables.relocations {
                 let pointer = &mut bytes[at as usize..][..8];
-                let address = bytemuck::pod_read_unaligned::<usize>(pointer).wrapping_add(allocation.address());
+                let address = bytemuck::pod_read_unaligned::<usize>(pointer).wrapping_add(start(&*allocation));
                 pointer.copy_from_slice(&address.to_ne_bytes());
             }
             let from = Place::linear(Side::Host, bytes.as_ptr() as usize);
             // SAFETY: both ends have `size` bytes.
-            unsafe { self.device.copy(from, Place::linear(Side::Device, allocation.address()), size) }
+            unsafe { self.device.copy(from, Place::linear(Side::Device, start(&*allocation)), size) }
                 .map(|()| allocation)
         })?;
-        Ok(allocation.address())
+        Ok(start(&**allocation))
     }
 }
 

@@ -25,4 +25,4 @@ mod target;
 pub use architecture::{Architecture, Reach};
 pub use digest::Digest;
 pub use module::*;
-pub use target::{CpuLevel, ENTRY_PREFIX, Family, Target};
+pub use target::{CpuLevel, ENTRY_PREFIX, Family, Target, VARIABLES_ALIGN};

@@ -12,6 +12,9 @@ pub enum Family {
 /// On a GPU, a kernel's symbol is this and then its name.
 pub const ENTRY_PREFIX: &str = "cl_";
 
+/// The alignment of a program's block of variables on every device, and so the most that one of them can have.
+pub const VARIABLES_ALIGN: usize = 4096;
+
 /// An x86-64 microarchitecture level of the System V ABI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum CpuLevel {

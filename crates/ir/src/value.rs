@@ -159,6 +159,7 @@ impl<'c> Value<'c> {
         pub fn delete_variable() = LLVMDeleteGlobal;
         pub(super) fn next_variable() -> Option<Value<'c>> = LLVMGetNextGlobal;
         pub fn constant_bitcast(to: Type<'c>) -> Value<'c> = LLVMConstBitCast;
+        pub fn constant_space_cast(to: Type<'c>) -> Value<'c> = LLVMConstAddrSpaceCast;
         fn is_string() -> bool = LLVMIsConstantString;
     }
 

@@ -115,3 +115,62 @@ fn a_group_can_use_all_the_devices_local_memory() {
         assert_eq!(d.read::<u32>(&out), [(all * (all - 1) / 2) as u32]);
     });
 }
+
+#[test]
+fn a_warp_sums_volatile_local_memory_with_no_barrier() {
+    let source = "kernel void k(global int *out, global const int *in) {
+        volatile local int sums[64];
+        int i = get_local_id(0);
+        sums[i] = in[get_global_id(0)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (i < 32) {
+            sums[i] += sums[i + 32];
+            if (i < 16) sums[i] += sums[i + 16];
+            if (i < 8) sums[i] += sums[i + 8];
+            sums[i] += sums[i + 4], sums[i] += sums[i + 2], sums[i] += sums[i + 1];
+        }
+        if (i == 0) out[get_group_id(0)] = sums[0];
+    }";
+    let input = Vec::from_iter((0..64 * 1000).map(|i| i * 7 % 1001));
+    let expected = Vec::from_iter(input.chunks(64).map(|group| group.iter().sum::<i32>()));
+    everywhere(source, "", |d, program| {
+        let results: Vec<i32> = apply(d, program, "k", Range::new([input.len()]).local([64]), &input, 1000);
+        assert!(results == expected || !d.is_gpu());
+    });
+}
+
+#[test]
+fn a_null_pointer_to_local_memory_stays_null() {
+    let source = "__attribute__((noinline)) int is_null(int *p) { return p == 0; }
+    __attribute__((noinline)) int widens_to_null(local int *p) { return is_null(p); }
+    kernel void k(global int *out, global int *in) {
+        local int first[4];
+        local int *table[8] = {0};
+        table[in[1]] = first;
+        for (int i = 0; i < 2; i++) {
+            local int *p = table[in[i]];
+            int *wide = p;
+            out[4 * i] = p == 0, out[4 * i + 1] = widens_to_null(p), out[4 * i + 2] = is_null(in[i] ? (int *)first : 0);
+            out[4 * i + 3] = (local int *)wide == 0 && to_local(in[i] ? wide : (int *)in) == 0;
+        }
+    }";
+    everywhere(source, "-cl-std=CL2.0", |d, program| {
+        assert_eq!(apply::<_, [i32; 4]>(d, program, "k", 1, &[0, 1], 2), [[1; 4], [0; 4]]);
+    });
+}
+
+#[test]
+fn variables_have_the_alignment_that_they_declare() {
+    let source = "#define ALIGNED(bytes) __attribute__((aligned(bytes)))
+    global char before = 1, a[3] ALIGNED(256) = {2}, b[3] ALIGNED(4096) = {3};
+    kernel void k(global uint *out, global const int *in) {
+        local char c[3] ALIGNED(256), d[3] ALIGNED(2048);
+        c[in[0]] = 4, d[in[0]] = 5;
+        volatile size_t addresses[4] = {(size_t)a, (size_t)b, (size_t)c, (size_t)d};
+        out[0] = addresses[0] % 256, out[1] = addresses[1] % 4096, out[2] = addresses[2] % 256, out[3] = addresses[3] % 2048;
+        out[4] = before++, out[5] = a[0]++, out[6] = b[0]++, out[7] = c[0], out[8] = d[0];
+    }";
+    everywhere(source, "-cl-std=CL2.0", |d, program| {
+        assert_eq!(apply::<_, u32>(d, program, "k", 1, &[0], 9), [0, 0, 0, 0, 1, 2, 3, 4, 5]);
+    });
+}

@@ -5,8 +5,7 @@
 
 use std::collections::HashSet;
 
-use ferrule_format::Variables;
-use ferrule_format::abi::MAX_ALIGN;
+use ferrule_format::{VARIABLES_ALIGN, Variables};
 
 use crate::error::{Result, rejected};
 use crate::ir::{Linkage, Module, Opcode, TypeKind, Value, space};
@@ -33,7 +32,11 @@ pub fn lay_out(module: Module) -> Result<Variables> {
     members.sort_by_key(|variable| variable.initializer().is_none_or(|value| value.is_zero() || value.is_undefined()));
     let mut block = Variables::default();
     for &variable in &members {
-        let offset = block.size.next_multiple_of(variable.variable_alignment().min(MAX_ALIGN as u32).into());
+        let (name, align) = (variable.name(), variable.variable_alignment());
+        if align as usize > VARIABLES_ALIGN {
+            return Err(rejected!("'{name}' is aligned to {align} bytes, and the most is {VARIABLES_ALIGN}"));
+        }
+        let offset = block.size.next_multiple_of(align.into());
         variable.set_metadata(OFFSET, Some(module.context().node(&[module.context().i64(offset)])));
         block.size = offset + module.size_of(variable.value_type()).max(1);
     }

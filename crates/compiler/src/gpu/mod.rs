@@ -9,6 +9,7 @@ mod hide_constants;
 mod hoist_loads;
 mod inline_slow_paths;
 pub mod keep_coherent;
+pub mod keep_null;
 mod lower_textures;
 mod lower_work_items;
 mod narrow_stores;
@@ -38,6 +39,7 @@ pub const PASSES: &[Pass] = &[
     branch_back::run,
     guard_wrapping::run,
     keep_coherent::run,
+    keep_null::run,
     emit::name,
     emit::run,
 ];

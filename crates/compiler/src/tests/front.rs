@@ -40,6 +40,24 @@ fn source_as_people_save_it_builds_like_the_clean_file() {
 }
 
 #[test]
+fn files_that_are_joined_may_each_have_a_byte_order_mark() {
+    let joined = |between, within| {
+        let text = format!(
+            "#define A 1\n{between}typedef int B;{between}kernel void k(global B *p) {{ *p = A + sizeof(\"{within}\"); }}"
+        );
+        build(text, "", GPU).unwrap()
+    };
+    assert_eq!(joined("\u{feff}", ""), joined("", ""));
+    assert_eq!(joined("", "\u{feff}"), joined("", "abc"));
+}
+
+#[test]
+fn a_program_scope_variable_cannot_be_aligned_to_more_than_a_page() {
+    let text = "global int x __attribute__((aligned(8192))); kernel void k() { x++; }";
+    assert!(error(text, "-cl-std=CL2.0", GPU).contains("'x' is aligned to 8192 bytes"));
+}
+
+#[test]
 fn each_advertised_extension_has_its_macro_and_a_quiet_pragma() {
     for target in [GPU, CPU] {
         let mut text = String::new();

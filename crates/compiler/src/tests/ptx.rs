@@ -290,3 +290,29 @@ fn a_few_sines_make_no_call_and_many_share_one_rare_path() {
     };
     assert_eq!([calls(4), calls(40)], [0, 40 + 1]);
 }
+
+#[test]
+fn before_hopper_a_kernel_that_tests_for_null_has_nothing_at_local_address_zero() {
+    let reserved = |value, arch| {
+        let text =
+            format!("kernel void k(global int *p, local int *q) {{ local int *r = *p ? q : {value}; *p = !r; }}");
+        generate(generation(&build(text, "", GPU).unwrap().module, "k", gpu(arch))).local_reserved
+    };
+    assert!(reserved("0", 80) > 0);
+    assert_eq!(reserved("0", 90), 0);
+}
+
+#[test]
+fn a_pointer_that_spirv_decorates_as_volatile_is_so_in_all_its_parts() {
+    let text = "OpCapability Addresses OpCapability Kernel OpMemoryModel Physical64 OpenCL
+        OpEntryPoint Kernel %k \"k\" OpDecorate %p Volatile
+        %void = OpTypeVoid %int = OpTypeInt 32 0 %pointer = OpTypePointer CrossWorkgroup %int
+        %type = OpTypeFunction %void %pointer %one = OpConstant %int 1
+        %k = OpFunction %void None %type %p = OpFunctionParameter %pointer %entry = OpLabel
+        %next = OpPtrAccessChain %pointer %p %one %first = OpLoad %int %next %second = OpLoad %int %next
+        OpReturn OpFunctionEnd";
+    let input =
+        Input::Spirv { module: ferrule_producers::assemble(text, "spv1.2").unwrap().into(), constants: Vec::new() };
+    let code = generate(generation(&front(Action::Build, input, "", GPU).unwrap().module, "k", GPU));
+    assert_eq!(String::from_utf8(code.image).unwrap().matches("ld.volatile.global").count(), 2);
+}
