@@ -2,6 +2,7 @@
 
 use super::numbers::{DOUBLE, FLOAT, Format, HALF, random_bits};
 use super::{apply, everywhere};
+use crate::support::each_device;
 
 type Mode = (&'static str, fn(f64) -> f64);
 
@@ -145,5 +146,19 @@ fn a_cast_out_of_range_saturates_whether_or_not_the_compiler_knows_the_float() {
     let expected = [[-1, 0, 0, -1, 0, -1], [i32::MAX.into(), u32::MAX.into(), 255, i64::MAX, -1, i32::MAX.into()]];
     everywhere(&source, "", |d, program| {
         assert_eq!(apply::<f32, [i64; 6]>(d, program, "k", 1, &[-1.5, 1e30], 4), expected.repeat(2));
+    });
+}
+
+#[test]
+fn a_literal_out_of_range_saturates_too() {
+    let source = "kernel void k(global int *out, global const int *in) {
+        int least = INFINITY;
+        float large = 1e10f;
+        out[0] = min(least, in[0]), out[1] = (int)large, out[2] = (uint)-1.5f + 1;
+    }";
+    each_device(|d| {
+        for options in ["-w", "-w -cl-ferrule-reproducible"] {
+            assert_eq!(apply::<_, i32>(d, &d.build(source, options), "k", 1, &[5], 3), [5, i32::MAX, 1], "{options}");
+        }
     });
 }

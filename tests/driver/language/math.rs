@@ -220,3 +220,17 @@ fn a_gpu_flushes_subnormal_numbers_only_where_the_options_allow() {
         });
     }
 }
+
+#[test]
+fn a_lane_that_was_never_set_harms_no_other() {
+    let source = "kernel void k(global float4 *out, global const float4 *in) {
+        float4 colour;
+        colour.xyz = in[0].xyz;
+        colour = logb(pow(colour, (float4)2));
+        colour.w = 1;
+        out[0] = colour;
+    }";
+    everywhere(source, "", |d, program| {
+        assert_eq!(apply::<f32, f32>(d, program, "k", 1, &[3.0, 5.0, 9.0, 0.0], 4), [3.0, 4.0, 6.0, 1.0]);
+    });
+}

@@ -266,3 +266,15 @@ fn hints_about_aliasing_are_skipped_with_their_operands() {
     };
     each_device(|d| assert_eq!(module.run(d, &[1, 2]), [2, 2]));
 }
+
+#[test]
+fn a_constant_shift_or_conversion_out_of_range_spoils_nothing_else() {
+    let module = Module {
+        declarations: "%width = OpConstant %i32 32 %large = OpConstant %f32 1e10",
+        body: "%shifted = OpShiftRightLogical %i32 %a %width %low = OpBitwiseAnd %i32 %shifted %n1
+            %one = OpBitwiseOr %i32 %low %n1
+            %most = OpConvertFToS %i32 %large %less = OpISub %i32 %most %a %r = OpIAdd %i32 %less %one",
+        ..Module::default()
+    };
+    each_device(|d| assert_eq!(evaluate::<_, i32>(d, module, ("i32", "i32"), &[42]), i32::MAX - 41));
+}

@@ -337,6 +337,12 @@ fn arithmetic_that_c_leaves_open_keeps_its_value_when_the_operands_become_known(
         out[i] = (hash ^ hash >> 16) + in[hash >> 28 & 3];
         out[256 + i] = in[least / minus_one & 3] + in[least % minus_one & 3] + in[7 / (one - 1) & 3];
         out[512 + i] = in[min((uint)(one * 0.5f - 2), 3u)] + in[clamp((int)log2(one - 1.0f), 1, 3)];
+        int phase = 0, negatives = 0;
+        for (int k = 0; k < 4 * one; k++) phase += one << 30, negatives += phase < 0;
+        float unset;
+        if (one > 1) unset = in[i % 4];
+        float power = pow(unset, 2.5f);
+        out[512 + i] += negatives + (one > 1 ? (int)power : 0);
     }";
     let input = [1, 10, 100, 1000];
     let hashes = Vec::from_iter((0..256).map(|i: i32| {
@@ -351,7 +357,7 @@ fn arithmetic_that_c_leaves_open_keeps_its_value_when_the_operands_become_known(
                 let output = d.zeroed::<i32>(768);
                 d.run(&program, "k", 256, &[&output, &input, &i32::MIN, &-1, &1]);
                 let output = d.read::<i32>(&output);
-                assert_eq!((&output[..256], &output[512..]), (&hashes[..], &[11; 256][..]));
+                assert_eq!((&output[..256], &output[512..]), (&hashes[..], &[13; 256][..]));
                 println!("{:x}", digest(output));
             }
         })

@@ -11,7 +11,7 @@ use super::options::Options;
 use crate::error::Result;
 use crate::ir::{self, Linkage, Place};
 use crate::machine::DIALECT_TRIPLE;
-use crate::passes::reproducible;
+use crate::passes::{guard_casts, reproducible};
 
 /// `__OPENCL_VERSION__`.
 pub const OPENCL_VERSION: u32 = features::OPENCL_VERSION[0] * 100 + features::OPENCL_VERSION[1] * 10;
@@ -34,6 +34,8 @@ const ALWAYS: &[&str] = &[
     // Real kernels pun types, and pass variables that they have not set.
     "-relaxed-aliasing",
     "-no-enable-noundef-analysis",
+    // Else a constant that is cast out of range would be poison before `guard_casts` saw it.
+    "-fno-strict-float-cast-overflow",
     // `asm` and `typeof`; and `inline` functions that are also defined for calls that are not inlined.
     "-fgnu-keywords",
     "-fgnu89-inline",
@@ -85,6 +87,7 @@ pub fn parse<'c>(
     *log = parsed.1;
     let module = parsed.0.ok_or_else(|| Failure { cause: Cause::Program, log: log.clone() })?;
     share_inline_functions(ir::Module::of(&module));
+    guard_casts::mark(ir::Module::of(&module));
     Ok(module)
 }
 

@@ -5,21 +5,24 @@
 
 use super::reproducible;
 use crate::error::Result;
-use crate::ir::{Builder, Opcode, Type, Value};
+use crate::ir::{Builder, Module, Opcode, Place, Type, Value};
 use crate::unit::Unit;
 
+/// The property of the functions in which clang has written each cast as LLVM's saturating conversion.
+const FROM_CLANG: &str = "ferrule.casts-saturate";
+
+/// Tells those conversions from the ones that other languages mean as LLVM defines them.
+pub fn mark(module: Module) {
+    module.definitions().into_iter().for_each(|function| function.set_property(Place::Function, FROM_CLANG, ""));
+}
+
 pub fn run(unit: &mut Unit) -> Result<()> {
-    // That mode has a rule of its own.
-    if reproducible::is_requested(unit.module()) {
-        return Ok(());
-    }
+    let is_reproducible = reproducible::is_requested(unit.module());
     for cast in unit.module().instructions() {
-        let signed = cast.is(Opcode::LLVMFPToSI);
-        if !signed && !cast.is(Opcode::LLVMFPToUI) {
-            continue;
-        }
+        let Some(signed) = is_signed_cast(cast) else { continue };
         let (builder, float, ty) = (Builder::before(cast), cast.operand(0), cast.ty());
         cast.replace(match ty.lanes() {
+            _ if is_reproducible => saturate(&builder, float, ty, signed),
             None => convert(&builder, float, ty, signed),
             Some(lanes) => (0..lanes).map(|lane| unit.context().i32(lane)).fold(ty.poison(), |vector, lane| {
                 let element = convert(&builder, builder.extract_lane(float, lane), ty.scalar(), signed);
@@ -28,6 +31,14 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         });
     }
     Ok(())
+}
+
+/// `None` for all but a cast from floats to integers.
+fn is_signed_cast(value: Value) -> Option<bool> {
+    let callee = value.callee().filter(|_| value.function().property(FROM_CLANG).is_some()).map(Value::name);
+    let is = |opcode, name| value.is(opcode) || callee.as_ref().is_some_and(|callee| callee.starts_with(name));
+    let signed = is(Opcode::LLVMFPToSI, "llvm.fptosi.sat.");
+    (signed || is(Opcode::LLVMFPToUI, "llvm.fptoui.sat.")).then_some(signed)
 }
 
 /// Saturates at 32 or 64 bits, as a GPU's instructions do, and cuts a narrower integer from that.

@@ -1,11 +1,13 @@
 //! Links the pieces of the builtin library that the kernel needs.
 
+use std::collections::HashSet;
+
 use ferrule_format::{CpuLevel, Target};
 
 use super::{primitives, reproducible};
 use crate::error::{Result, internal};
 use crate::front::variables;
-use crate::ir::{Linkage, Module, Value};
+use crate::ir::{Builder, Linkage, Module, Place, Value};
 use crate::llvm;
 use crate::unit::Unit;
 
@@ -29,6 +31,7 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     let (module, family) = (unit.module(), unit.target.family());
     let wanted = || globals(module).filter(|global| global.is_declaration() && global.is_used());
     let find = if reproducible::is_requested(module) { ferrule_builtins::reproducible } else { ferrule_builtins::find };
+    let own: HashSet<_> = module.definitions().into_iter().collect();
     // The linker replaces declarations, so they are looked for anew after each piece.
     while let Some(piece) = wanted().find_map(|global| find(family, &global.name())) {
         llvm::link_needed(&unit.owner, llvm::read_lazily(unit.owner.get_context(), piece)?)?;
@@ -39,6 +42,7 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     for global in globals(module).filter(|&global| !global.is_declaration() && global != unit.kernel) {
         global.set_linkage(Linkage::LLVMInternalLinkage);
     }
+    module.definitions().into_iter().filter(|function| !own.contains(function)).for_each(tolerate_unset_floats);
 
     let architecture = match unit.target {
         Target::Cuda { arch, .. } => arch,
@@ -48,4 +52,19 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     };
     module.calls_of(ARCHITECTURE).into_iter().for_each(|call| call.replace(unit.context().i32(architecture)));
     Ok(())
+}
+
+/// Kernels pass lanes and variables that they have not set, and ignore what comes of them. To LLVM, a branch on such a
+/// value is undefined behaviour.
+fn tolerate_unset_floats(builtin: Value) {
+    for (index, parameter) in (0..).zip(builtin.parameters()).filter(|(_, value)| value.ty().scalar().is_float()) {
+        for promiser in builtin.calls().into_iter().chain([builtin]) {
+            promiser.remove_attribute(Place::Parameter(index), "noundef");
+        }
+        if builtin.entry().next().is_some() {
+            let frozen = Builder::before(builtin.entry().start()).freeze(parameter);
+            parameter.replace_uses(frozen);
+            frozen.set_operand(0, parameter);
+        }
+    }
 }

@@ -14,6 +14,7 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     let has_fma = unit.target != Target::Cpu { level: CpuLevel::V2 };
     let on_gpu = unit.target.family() == Family::Cuda;
     let flushes = flush_subnormals::is_decided(unit);
+    unit.module().instructions().into_iter().for_each(freeze_factors);
     let mut fused = std::collections::HashSet::new();
     for instruction in unit.module().instructions() {
         match instruction.opcode() {
@@ -51,6 +52,17 @@ pub fn run(unit: &mut Unit) -> Result<()> {
 
 fn may_contract(value: Value) -> bool {
     value.takes_fast_math() && value.fast_math() & LLVMFastMathAllowContract != 0
+}
+
+/// LLVM moves the `freeze` of a builtin's argument up to where it parts a sum from its product.
+fn freeze_factors(freeze: Value) {
+    let Some(product) = freeze.is(Opcode::LLVMFreeze).then(|| freeze.operand(0)) else { return };
+    if product.is(Opcode::LLVMFMul) && may_contract(product) {
+        for (side, factor) in (0..).zip(product.operands()).filter(|(_, factor)| !factor.is_constant()) {
+            product.set_operand(side, Builder::before(product).freeze(factor));
+        }
+        freeze.replace(product);
+    }
 }
 
 /// Fuses a sum with a product that it uses, and returns the product.

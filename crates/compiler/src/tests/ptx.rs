@@ -316,3 +316,12 @@ fn a_pointer_that_spirv_decorates_as_volatile_is_so_in_all_its_parts() {
     let code = generate(generation(&front(Action::Build, input, "", GPU).unwrap().module, "k", GPU));
     assert_eq!(String::from_utf8(code.image).unwrap().matches("ld.volatile.global").count(), 2);
 }
+
+#[test]
+fn a_product_fuses_with_a_sum_that_a_builtin_takes() {
+    let fused = |argument| {
+        let text = format!("kernel void k(global double *p, double s) {{ *p = log({argument}); }}");
+        ptx(&text, "").matches("fma.").count()
+    };
+    assert_eq!(fused("p[1] * s + 1"), fused("p[1]") + 1);
+}

@@ -43,7 +43,9 @@ impl<'c> Reader<'_, 'c> {
     fn shift(&self, inst: &Inst, opcode: Opcode) -> Result<Value<'c>> {
         let base = self.operand(inst, 2, Class::Ints)?;
         let count = self.resize(self.operand(inst, 3, Class::Ints)?, base.ty(), false)?;
-        self.integer_of(inst, opcode, base, count)
+        // A count of the whole width leaves only the value undefined, where LLVM's poison would spread to its uses.
+        let mask = base.ty().scalar().constant(u64::from(base.ty().scalar().bits()) - 1);
+        self.integer_of(inst, opcode, base, self.builder.and(count, self.splat(mask, base.ty())))
     }
 
     /// The offset and the count follow `values` among the operands.

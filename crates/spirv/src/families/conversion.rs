@@ -67,7 +67,9 @@ impl<'c> Reader<'_, 'c> {
             _ if scalar_bits(value.ty().scalar()) < scalar_bits(ty.scalar()) => LLVMFPExt,
             _ => LLVMFPTrunc,
         };
-        Ok(self.builder.cast(opcode, value, ty))
+        // The builder would make poison of a constant that is out of range.
+        let would_fold = floats == [true, false] && value.is_constant() && self.body.function.is_some();
+        Ok(self.builder.cast(opcode, if would_fold { self.builder.freeze(value) } else { value }, ty))
     }
 
     /// Truncates or extends each lane of an integer.
