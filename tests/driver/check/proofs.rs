@@ -113,7 +113,8 @@ fn a_kernel_whose_accesses_are_all_proved_is_laid_on_threads_as_freely_as_ever()
         each_device(|d| {
             let (program, out, input) =
                 (form.build(d, SOURCE, CHECK), d.zeroed::<f32>(64 * 16), d.zeroed::<i32>(64 * 16));
-            for name in ["stencil", "gather"] {
+            // Twice, since one launch may get the CPU's own variant, which has no threads.
+            for name in ["stencil", "gather"].repeat(2) {
                 d.run(&program, name, Range::new([64, 16]).local([16, 4]), &[&out, &input, &64, &16]);
             }
         });
@@ -122,7 +123,9 @@ fn a_kernel_whose_accesses_are_all_proved_is_laid_on_threads_as_freely_as_ever()
     for mut child in children {
         let log = child.log_with_variants_forced();
         for (name, has_tests) in [("stencil", false), ("gather", true)] {
-            let line = log.lines().find(|line| line.contains(&format!("{name}: specialised"))).unwrap();
+            let is_for_threads =
+                |line: &&str| line.contains(&format!("{name}: specialised")) && line.contains("thread");
+            let line = log.lines().find(is_for_threads).unwrap();
             assert_eq!(line.contains("may wait"), has_tests, "{log}");
         }
     }
