@@ -7,7 +7,7 @@ int main() {
     compute::command_queue &queue = compute::system::default_queue();
     compute::vector<cl_uint> numbers(1 << 24), distinct(numbers.size());
     compute::threefry_engine<> random(queue);
-    for (int round = 0; round < 20; round++) {
+    for (int round = 0; round < 600; round++) {
         random.generate(numbers.begin(), numbers.end(), queue);
         compute::transform(numbers.begin(), numbers.end(), numbers.begin(), compute::_1 % 1000, queue);
         compute::sort(numbers.begin(), numbers.end(), queue);
