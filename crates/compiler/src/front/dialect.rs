@@ -9,6 +9,7 @@ use super::clang;
 use super::files::{EXTENSIONS_HEADER, Files, LANGUAGE_HEADER, SOURCE};
 use super::options::Options;
 use crate::error::Result;
+use crate::gpu::keep_null;
 use crate::ir::{self, Linkage, Place};
 use crate::machine::DIALECT_TRIPLE;
 use crate::passes::{guard_casts, reproducible};
@@ -88,6 +89,7 @@ pub fn parse<'c>(
     let module = parsed.0.ok_or_else(|| Failure { cause: Cause::Program, log: log.clone() })?;
     share_inline_functions(ir::Module::of(&module));
     guard_casts::mark(ir::Module::of(&module));
+    keep_null::unify(ir::Module::of(&module));
     Ok(module)
 }
 

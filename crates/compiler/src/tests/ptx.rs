@@ -293,13 +293,11 @@ fn a_few_sines_make_no_call_and_many_share_one_rare_path() {
 
 #[test]
 fn before_hopper_a_kernel_that_tests_for_null_has_nothing_at_local_address_zero() {
-    let reserved = |value, arch| {
-        let text =
-            format!("kernel void k(global int *p, local int *q) {{ local int *r = *p ? q : {value}; *p = !r; }}");
-        generate(generation(&build(text, "", GPU).unwrap().module, "k", gpu(arch))).local_reserved
-    };
-    assert!(reserved("0", 80) > 0);
-    assert_eq!(reserved("0", 90), 0);
+    let text = "kernel void tests(global int *p, local int *q) { local int *table[8] = {0}; table[p[1]] = q; *p = !table[*p]; }
+        kernel void other(global int *p, local int *q) { *p = *q; }";
+    let module = build(text, "", GPU).unwrap().module;
+    let reserved = |name, arch| generate(generation(&module, name, gpu(arch))).local_reserved;
+    assert_eq!([reserved("tests", 80), reserved("other", 80), reserved("tests", 90)], [128, 0, 0]);
 }
 
 #[test]
