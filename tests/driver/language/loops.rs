@@ -2,6 +2,7 @@
 
 use ferrule_client::Range;
 
+use super::{apply, everywhere};
 use crate::support::{child, each_device};
 
 #[test]
@@ -112,4 +113,27 @@ fn the_rearranged_loops_and_loads_are_right_on_the_cpu() {
         a_load_after_a_sine_sees_the_stores_before_it();
     });
     all.env("FERRULE_VARIANTS", "force").env("FERRULE_DEVICES", "cpu").run();
+}
+
+#[test]
+fn a_loop_whose_end_goes_to_either_of_its_two_entries_carries_its_values_to_both() {
+    let source = "kernel void k(global uint *out, global const uint *in) {
+        uint id = get_global_id(0), hash = id, turn = 0;
+        if (id & 1) goto second;
+        first: hash = hash * 3 + in[hash % 8];
+        goto end;
+        second: hash = hash * 5 ^ in[hash / 8 % 8];
+        end: out[id] = hash;
+        if (++turn >= 6) return;
+        if (hash & 16) goto first;
+        goto second;
+    }";
+    let input = [3u32, 1, 4, 1, 5, 9, 2, 6];
+    let step = |hash: u32, first| match first {
+        true => hash * 3 + input[hash as usize % 8],
+        false => (hash * 5) ^ input[hash as usize / 8 % 8],
+    };
+    let expected =
+        Vec::from_iter((0..256).map(|id| (1..6).fold(step(id, id & 1 == 0), |hash, _| step(hash, hash & 16 != 0))));
+    everywhere(source, "", |d, program| assert_eq!(apply::<_, u32>(d, program, "k", 256, &input, 256), expected));
 }

@@ -6,10 +6,6 @@ use std::ops::Range;
 
 use crate::ir::{Block, Value};
 
-/// The passes that put a function in the form that a [`Graph`] needs: no switches, no loop with two entries, a
-/// preheader and one latch for each loop, and a phi for each value that leaves one.
-pub const CANONICAL: &str = "lower-switch,unreachableblockelim,fix-irreducible,loop-simplify,lcssa";
-
 /// Every edge leads to a higher number, but for that from a loop's last block to its first. A loop directly follows
 /// its preheader, and the blocks of a loop that one of them dominates directly follow that one.
 pub struct Graph<'c> {
@@ -32,7 +28,7 @@ struct Nesting {
 }
 
 impl<'c> Graph<'c> {
-    /// The function must be [`CANONICAL`].
+    /// The function must be [canonical](crate::passes::canonical).
     pub fn of(function: Value<'c>) -> Self {
         let order = function.entry().reverse_post_order();
         let nesting = Nesting::of(&edges(&order, &number(&order)));
@@ -162,4 +158,14 @@ pub fn loop_body<'c>(header: Block<'c>, latch: Block<'c>) -> HashSet<Block<'c>> 
         }
     }
     found
+}
+
+/// Whether a function has a loop that can be entered in two places.
+pub fn is_irreducible(function: Value) -> bool {
+    let order = function.entry().reverse_post_order();
+    let numbers = number(&order);
+    order.iter().any(|&latch| {
+        let mut headers = latch.successors().into_iter().filter(|next| numbers[next] <= numbers[&latch]);
+        headers.any(|header| loop_body(header, latch).contains(&function.entry()))
+    })
 }

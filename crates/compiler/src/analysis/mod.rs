@@ -3,5 +3,5 @@
 mod graph;
 mod uniformity;
 
-pub use self::graph::{CANONICAL, Graph, back_edges, loop_body};
+pub use self::graph::{Graph, back_edges, is_irreducible, loop_body};
 pub use self::uniformity::Uniformity;

@@ -16,8 +16,9 @@ mod vectorize;
 pub mod work_items;
 
 use self::plan::{Plan, Rows};
-use crate::analysis::{CANONICAL, Graph};
+use crate::analysis::Graph;
 use crate::error::Result;
+use crate::passes::canonical;
 use crate::passes::simplify::{COMBINE, HOIST};
 use crate::unit::{Pass, Unit};
 
@@ -29,9 +30,13 @@ fn build(unit: &mut Unit) -> Result<()> {
     let rows = Rows::of(unit);
     unit.code.sub_group_size = plan::sub_group_size(unit)?;
     work_items::lower(unit, rows, unit.code.sub_group_size);
-    // The size of a sub-group has just become known.
-    let folds = format!("early-cse,{COMBINE},simplifycfg,loop(loop-unroll-full),{COMBINE},simplifycfg,");
-    unit.run_llvm(&format!("function({}{CANONICAL})", if rows == Rows::WholeGroup { &folds } else { "" }))?;
+    if rows == Rows::WholeGroup {
+        // The size of a sub-group has just become known.
+        unit.run_llvm(&format!(
+            "function(early-cse,{COMBINE},simplifycfg,loop(loop-unroll-full),{COMBINE},simplifycfg)"
+        ))?;
+    }
+    canonical::run(unit)?;
     let graph = Graph::of(unit.kernel);
     let (plan, scattered) = Plan::of(unit, &graph, rows);
     if plan.lanes > 1 {
@@ -42,7 +47,8 @@ fn build(unit: &mut Unit) -> Result<()> {
     atomics::lower(unit);
     emit::describe(unit);
     if plan.has_barriers {
-        unit.run_llvm(&format!("function(sroa,early-cse,adce,{COMBINE},simplifycfg,{CANONICAL})"))?;
+        unit.run_llvm(&format!("function(sroa,early-cse,adce,{COMBINE},simplifycfg)"))?;
+        canonical::run(unit)?;
     }
     entry::build(unit, &plan)
 }

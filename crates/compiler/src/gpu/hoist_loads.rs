@@ -2,9 +2,10 @@
 //!
 //! The assembler moves a load only within its block, so a thread would compute first and then wait.
 
-use crate::analysis::{CANONICAL, Graph};
+use crate::analysis::Graph;
 use crate::error::Result;
 use crate::ir::{Block, Opcode, Value, space};
+use crate::passes::canonical;
 use crate::passes::simplify;
 use crate::unit::Unit;
 
@@ -19,7 +20,7 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     if simplify::level(unit) < 2 || !has_slow_paths {
         return Ok(());
     }
-    unit.run_llvm(&format!("function({CANONICAL})"))?;
+    canonical::run(unit)?;
     let graph = Graph::of(unit.kernel);
     for block in (1..graph.exit()).rev() {
         let anchor = graph.anchors[block];

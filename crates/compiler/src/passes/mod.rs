@@ -1,5 +1,6 @@
 //! The passes that both devices share.
 
+pub mod canonical;
 pub mod choose_precision;
 pub mod copy_structures;
 pub mod describe_memory;

@@ -28,12 +28,11 @@ use ferrule_format::variant::{Mapping, Variant};
 use self::freedom::Freedom;
 use self::plan::Plan;
 use self::survey::Survey;
-use crate::analysis::CANONICAL;
 use crate::error::{Result, rejected};
 use crate::ir::Place;
 use crate::passes::primitives::{GRID_GROUP, LOCAL_ID};
 use crate::passes::simplify::{self, COMBINE, HOIST};
-use crate::passes::{keep_apart, separate_views};
+use crate::passes::{canonical, keep_apart, separate_views};
 use crate::unit::Unit;
 use crate::{gpu, llvm};
 
@@ -83,7 +82,8 @@ fn for_threads(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit
         if freedom != Freedom::Full {
             own_elements::run(unit.kernel, facts.local_size);
         }
-        unit.run_llvm(&format!("function(mem2reg,{CANONICAL})"))?;
+        unit.run_llvm("function(mem2reg)")?;
+        canonical::run(unit)?;
         let survey = Survey::of(unit.kernel, names_groups);
         let plans = plan::candidates(&survey, variant, freedom);
         let plan = plans.get(variant.choice as usize).ok_or_else(|| rejected!("there are {} variants", plans.len()))?;
@@ -105,7 +105,7 @@ fn for_threads(unit: &mut Unit, variant: &Variant, observe: &mut dyn FnMut(&Unit
         lay_out::run(unit, facts, plan, freedom);
         observe(unit);
         if plan.lanes() > 1 {
-            unit.run_llvm(&format!("function({CANONICAL})"))?;
+            canonical::run(unit)?;
             widen::run(unit, plan)?;
             unit.run_llvm("function(mem2reg,simplifycfg)")?;
             observe(unit);

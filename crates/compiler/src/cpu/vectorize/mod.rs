@@ -28,9 +28,10 @@ use self::strides::Strides;
 use super::plan::Plan;
 use super::regions::is_annotation;
 use super::work_items::{BALLOT, COLUMN, LANE, ROOM, SHUFFLE, ask};
-use crate::analysis::{CANONICAL, Graph, Uniformity};
+use crate::analysis::{Graph, Uniformity};
 use crate::error::Result;
 use crate::ir::{Builder, Opcode, Place, Predicate, Type, Value};
+use crate::passes::canonical;
 use crate::unit::Unit;
 
 /// A value of every lane, as one vector for each scalar in its type: a `float4` is four vectors of floats.
@@ -64,7 +65,7 @@ pub fn run(unit: &mut Unit, plan: &Plan) -> Result<()> {
     let kernel = unit.kernel;
     kernel.instructions().into_iter().filter(|&instruction| is_annotation(instruction)).for_each(Value::erase);
     private::spread(kernel, plan.lanes);
-    unit.run_llvm(&format!("function({CANONICAL})"))?;
+    canonical::run(unit)?;
 
     let graph = Graph::of(kernel);
     let uniformity = &uniformity(&graph);
