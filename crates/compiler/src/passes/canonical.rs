@@ -8,7 +8,7 @@ use crate::unit::Unit;
 pub fn run(unit: &Unit) -> Result<()> {
     unit.run_llvm("function(lower-switch,unreachableblockelim)")?;
     if unit.module().definitions().into_iter().any(is_irreducible) {
-        // LLVM 22 can lose a phi when it gives nested loops one entry each, so it gets to see none.
+        // LLVM 22 loses a phi's value where one branch goes to two entries of a loop, so it gets to see no phi.
         unit.run_llvm("function(reg2mem,fix-irreducible,mem2reg)")?;
     }
     unit.run_llvm("function(loop-simplify,lcssa)")
