@@ -35,6 +35,11 @@ pub trait Device: Send + Sync {
         false
     }
 
+    /// Whether `size` bytes of the device's memory are best allocated later, because the device is still starting.
+    fn defers(&self, _size: usize) -> bool {
+        false
+    }
+
     /// Allocates `size` bytes, more than zero, at a multiple of [`Properties::alignment`].
     fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Box<dyn Allocation>>;
 

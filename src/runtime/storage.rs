@@ -90,7 +90,7 @@ impl Storage {
             storage.current.get_mut().insert(0..size, 1 << HOST);
         }
         // With several devices, it is not yet known which of them need a copy.
-        if alone || matches!(contents, Contents::Copied(_)) {
+        if matches!(contents, Contents::Copied(_)) || alone && !context.devices[0].backend.defers(size) {
             let slot = context.devices.iter().position(|device| device.max_allocation() >= size as u64).unwrap_or(0);
             let device = &context.devices[slot];
             let allocation = context.allocate(device, MemoryKind::Device, size)?;

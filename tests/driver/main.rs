@@ -20,6 +20,7 @@ mod printf;
 mod reliability;
 mod simulated;
 mod spirv;
+mod starting;
 mod tools;
 mod usm;
 mod variants;

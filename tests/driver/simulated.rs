@@ -18,7 +18,7 @@ fn simulate(arguments: &[&str]) -> String {
 
 #[test]
 fn the_gpu_device_passes_its_tests_on_a_slow_and_uneven_driver() {
-    let printed = simulate(&["ordering::", "gpu::"]);
+    let printed = simulate(&["ordering::", "gpu::", "starting::"]);
     assert!(printed.contains("a_bad_address_on_the_gpu_fails_its_event_and_what_follows ... ok"));
 }
 

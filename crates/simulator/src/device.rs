@@ -3,10 +3,12 @@
 use std::cell::Cell;
 use std::ffi::{c_char, c_int};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use crate::{ILLEGAL_ADDRESS, INVALID_CONTEXT, SUCCESS, Status, memory};
 
 pub static FAULTED: AtomicBool = AtomicBool::new(false);
+static HELD: AtomicBool = AtomicBool::new(false);
 static CONTEXTS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
@@ -50,12 +52,27 @@ answers! {
         _ => 4,
     };
     cuCtxCreate_v2() -> usize = {
+        await_release();
         BELOW.set(CURRENT.replace(CONTEXTS.fetch_add(1, Ordering::Relaxed) + 1));
         CURRENT.get()
     };
     cuCtxPopCurrent_v2() -> usize = CURRENT.replace(BELOW.take());
     cuCtxGetCurrent() -> usize = CURRENT.get();
     cuThreadExchangeStreamCaptureMode() -> c_int = 0;
+}
+
+/// Not CUDA's. While it is set, no context is made.
+#[unsafe(no_mangle)]
+pub extern "C" fn simulator_hold_start(held: bool) {
+    HELD.store(held, Ordering::Release);
+}
+
+fn await_release() {
+    let start = Instant::now();
+    while HELD.load(Ordering::Acquire) {
+        assert!(start.elapsed() < Duration::from_secs(60), "the application is waiting for the GPU to start");
+        std::thread::sleep(Duration::from_millis(1));
+    }
 }
 
 #[unsafe(no_mangle)]

@@ -22,6 +22,8 @@ mod texture;
 mod timer;
 
 use std::ffi::c_int;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use ferrule_format::KernelCode;
@@ -33,11 +35,16 @@ use super::{Allocation, Device, Function, MemoryKind, Properties, Stream};
 use crate::background;
 use crate::error::Result;
 
+/// The most memory that is promised before a GPU has started. A program that takes memory until it is refused gets at
+/// most this much too much.
+const MAX_DEFERRED: usize = 256 << 20;
+
 /// A GPU lasts as long as the process, and is one session however often it is listed.
 struct Gpu {
     handle: c_int,
     properties: Properties,
     session: OnceLock<Result<Session>>,
+    deferred: AtomicUsize,
 }
 
 static GPUS: LazyLock<Result<Vec<Gpu>>> = LazyLock::new(find);
@@ -63,7 +70,12 @@ fn find() -> Result<Vec<Gpu>> {
         // SAFETY: the ordinal is below the count.
         let handle = unsafe { cu!(cuDeviceGet(out, ordinal)) }?;
         let properties = properties::of(handle)?;
-        gpus.extend(properties.map(|properties| Gpu { handle, properties, session: OnceLock::new() }));
+        gpus.extend(properties.map(|properties| Gpu {
+            handle,
+            properties,
+            session: OnceLock::new(),
+            deferred: 0.into(),
+        }));
     }
     Ok(gpus)
 }
@@ -80,7 +92,7 @@ impl Device for &'static Gpu {
         &self.properties
     }
 
-    /// A CUDA context takes over 100 ms to make, which the application can spend building its program.
+    /// A CUDA context takes over 100 ms to make, which the application can spend on its own work.
     fn open(&self) {
         if self.session.get().is_none() {
             let gpu = *self;
@@ -103,6 +115,11 @@ impl Device for &'static Gpu {
     fn loads_freely(&self) -> bool {
         let channels = channel::all().clone();
         channels.iter().all(|channel| channel.completed() >= channel.issued())
+    }
+
+    fn defers(&self, size: usize) -> bool {
+        let add = |sum: usize| sum.checked_add(size).filter(|&sum| sum <= MAX_DEFERRED);
+        self.session.get().is_none() && self.deferred.fetch_update(Relaxed, Relaxed, add).is_ok()
     }
 
     fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Box<dyn Allocation>> {

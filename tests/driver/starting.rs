@@ -1,0 +1,51 @@
+//! What an application can do while its GPU starts.
+
+use ferrule_client::{Buffer, Device, sys};
+
+use crate::support::{Rig, child, platform};
+
+const STARTS_ON_MAIN_THREAD: &str = "FERRULE_TEST_CHILD_STARTS_ON_MAIN_THREAD";
+
+/// A GPU starts in the background only for the main thread, which runs no tests.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static START: extern "C" fn() = start;
+
+extern "C" fn start() {
+    if std::env::var_os(STARTS_ON_MAIN_THREAD).is_some() {
+        let device = gpu().unwrap();
+        hold_start(true);
+        Rig::new(device);
+    }
+}
+
+fn gpu() -> Option<Device> {
+    platform().devices(sys::CL_DEVICE_TYPE_GPU).unwrap_or_default().pop()
+}
+
+/// Only the simulated driver can be kept from starting. The real one takes long enough.
+fn hold_start(held: bool) {
+    // SAFETY: the driver is loaded already, and the simulator's function has this type.
+    unsafe {
+        let driver = libloading::Library::new("libcuda.so.1").unwrap();
+        driver.get::<extern "C" fn(bool)>(b"simulator_hold_start").iter().for_each(|hold| hold(held));
+    }
+}
+
+#[test]
+fn buffers_can_be_made_and_work_enqueued_before_the_gpu_has_started() {
+    let Some(device) = gpu() else { return };
+    let body = || {
+        let d = Rig::new(device);
+        let [total, copy] = [(); 2].map(|()| Buffer::new(&d.context, 0, 8).unwrap());
+        let kernel = d.build("kernel void count(global uint *total) { *total += 1; }", "").kernel("count").unwrap();
+        kernel.set_arg(0, &total).unwrap();
+        d.queue.fill(&total, 7_u32, 0, 8).unwrap();
+        (0..3).for_each(|_| d.queue.launch(&kernel, 1).unwrap());
+        d.queue.copy((&total, 0), (&copy, 0), 8).unwrap();
+        drop(total);
+        hold_start(false);
+        assert_eq!(d.read::<u32>(&copy), [10, 7]);
+    };
+    child(body).env(STARTS_ON_MAIN_THREAD, "1").run();
+}
