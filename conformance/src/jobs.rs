@@ -90,9 +90,8 @@ pub fn run(options: &Options) -> Result<bool> {
     println!("{:19}{}  {}{:>8}{:>8}", "", heading("Ferrule"), heading("other"), "ratio", "builds");
     let mut ratios = Vec::new();
     for job in &jobs {
-        let measure = |driver| measure(job, driver, options);
-        match measure(&drivers[0]).context("on Ferrule").and_then(|ours| Ok((ours, measure(&drivers[1])?))) {
-            Ok((ours, theirs)) => ratios.push([0, 1].map(|state| {
+        match measure(job, &drivers, options) {
+            Ok([ours, theirs]) => ratios.push([0, 1].map(|state| {
                 let ratio = [theirs.totals[state] / ours.totals[state], theirs.builds[state] / ours.builds[state]];
                 print_row(&job.name, state, &format!("{}  {}", ours.cells(state), theirs.cells(state)), ratio);
                 ratio
@@ -137,19 +136,27 @@ fn prepare(names: &[String], directory: &Path) -> Result<Vec<Job>> {
     Ok(jobs)
 }
 
-fn measure(job: &Job, driver: &Driver, options: &Options) -> Result<Times> {
-    let (mut cold, mut warm, mut kernels) = (Vec::new(), Vec::new(), None);
+/// The drivers take turns, and turns at going first, because a host's speed drifts by more than they may differ.
+fn measure(job: &Job, drivers: &[Driver; 2], options: &Options) -> Result<[Times; 2]> {
+    let (mut runs, mut kernels) = (<[[Vec<Run>; 2]; 2]>::default(), [None; 2]);
     for round in 0..options.rounds {
-        let home = driver.scratch()?;
-        let run = |with_kernels| run_once(job, driver, options, home.path(), with_kernels);
-        cold.push(run(false)?);
-        warm.push(run(false)?);
+        let homes = [drivers[0].scratch()?, drivers[1].scratch()?];
+        let run = |side: usize, with_kernels| {
+            run_once(job, &drivers[side], options, homes[side].path(), with_kernels)
+                .context(["on Ferrule", "on the other driver"][side])
+        };
+        let sides = if round % 2 == 0 { [0, 1] } else { [1, 0] };
+        for state in 0..2 {
+            for side in sides {
+                runs[side][state].push(run(side, false)?);
+            }
+        }
         if round == 0 && !options.without_kernels {
-            kernels = Some(run(true)?.kernels);
+            kernels = [Some(run(0, true)?.kernels), Some(run(1, true)?.kernels)];
         }
     }
-    let quickest = |runs: Vec<Run>| runs.into_iter().min_by(|a, b| a.total.total_cmp(&b.total)).expect("one ran");
-    Ok(Times::new(quickest(cold), quickest(warm), kernels))
+    let quickest = |runs: &[Run]| *runs.iter().min_by(|a, b| a.total.total_cmp(&b.total)).expect("one ran");
+    Ok([0, 1].map(|side| Times::new(quickest(&runs[side][0]), quickest(&runs[side][1]), kernels[side])))
 }
 
 /// Every cache, the driver's or the application's, is under `home`.
