@@ -159,6 +159,11 @@ impl Channel {
         self.wait_for(ticket, Duration::MAX).map(drop)
     }
 
+    /// Waits for everything issued so far.
+    pub fn finish(&self, current: &Current) -> Result<()> {
+        self.wait(self.mark(current)?)
+    }
+
     /// Returns false if the time runs out first.
     pub fn wait_for(&self, ticket: Ticket, limit: Duration) -> Result<bool> {
         let done = || self.completed() >= ticket;

@@ -133,7 +133,7 @@ pub unsafe fn copy(channel: &'static Channel, from: Place, to: Place, extent: [u
     let (session, writing) = (channel.session, from.side == Side::Host);
     // The earlier work may be writing the source. Nor are many threads, or much pinned memory, to wait for it.
     if writing || size >= 2 * BYTES_PER_WAKEFUL_LANE {
-        channel.wait(channel.mark(&session.enter()?)?)?;
+        channel.finish(&session.enter()?)?;
     }
     let lanes = session.staging.lanes(size);
     let slot_size = (size / LOADS).next_power_of_two().clamp(PIECE, LARGEST_LOAD);

@@ -264,18 +264,18 @@ impl Stream for CudaStream {
                     Route::Taken { at_once } => {
                         if !at_once {
                             // The driver would wait by spinning.
-                            channel.wait(channel.mark(&current)?)?;
+                            channel.finish(&current)?;
                         }
                         channel.copy(from, to, extent, &current)?;
                         // It leaves the bytes where they are if someone else has pinned them. Asking now hides the call.
                         if hints.blocking && !memory::is_ordinary(from.address, &current) {
-                            channel.wait(channel.mark(&current)?)?;
+                            channel.finish(&current)?;
                         }
                         history.note(extent[0]);
                     }
                     Route::Staged => staging::copy(channel, from, to, extent)?,
                     Route::OnHost => {
-                        channel.wait(channel.mark(&current)?)?;
+                        channel.finish(&current)?;
                         from.copy_to(to, extent);
                     }
                 },
