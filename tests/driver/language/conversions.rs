@@ -149,6 +149,7 @@ fn a_cast_out_of_range_saturates_whether_or_not_the_compiler_knows_the_float() {
     });
 }
 
+/// A producer of SPIR-V would fold these casts to undefined values. `spirv::instructions` has a module that keeps one.
 #[test]
 fn a_literal_out_of_range_saturates_too() {
     let source = "kernel void k(global int *out, global const int *in) {

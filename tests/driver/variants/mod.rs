@@ -331,11 +331,11 @@ fn a_tiled_product_is_the_same_in_every_layout() {
 
 #[test]
 fn arithmetic_that_c_leaves_open_keeps_its_value_when_the_operands_become_known() {
-    let source = "kernel void k(global int *out, global const int *in, int least, int minus_one, int one) {
+    let source = "kernel void k(global int *out, global const int *in, int least, int minus_one, int one, int zero) {
         int i = get_global_id(0), hash = i * 374761393 + 668265263;
         hash = (hash ^ hash >> 13) * 1274126177;
         out[i] = (hash ^ hash >> 16) + in[hash >> 28 & 3];
-        out[256 + i] = in[least / minus_one & 3] + in[least % minus_one & 3] + in[7 / (one - 1) & 3];
+        out[256 + i] = in[least / minus_one & 3] + in[least % minus_one & 3] + in[7 / (one - 1) & 3] + in[i / zero & 3];
         out[512 + i] = in[min((uint)(one * 0.5f - 2), 3u)] + in[clamp((int)log2(one - 1.0f), 1, 3)];
         int phase = 0, negatives = 0;
         for (int k = 0; k < 4 * one; k++) phase += one << 30, negatives += phase < 0;
@@ -355,7 +355,7 @@ fn arithmetic_that_c_leaves_open_keeps_its_value_when_the_operands_become_known(
             let (program, input) = (form.build(d, source, ""), d.buffer(&input));
             for _ in 0..VARIANTS {
                 let output = d.zeroed::<i32>(768);
-                d.run(&program, "k", 256, &[&output, &input, &i32::MIN, &-1, &1]);
+                d.run(&program, "k", 256, &[&output, &input, &i32::MIN, &-1, &1, &0]);
                 let output = d.read::<i32>(&output);
                 assert_eq!((&output[..256], &output[512..]), (&hashes[..], &[13; 256][..]));
                 println!("{:x}", digest(output));

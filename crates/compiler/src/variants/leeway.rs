@@ -69,7 +69,7 @@ pub fn field(launch: Value, access: Value) -> Option<usize> {
     }
 }
 
-pub fn divisor(instruction: Value) -> Option<Value> {
+fn divisor(instruction: Value) -> Option<Value> {
     use Opcode::*;
     matches!(instruction.opcode()?, LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem).then(|| instruction.operand(1))
 }

@@ -23,13 +23,10 @@ pub fn arguments(unit: &Unit, facts: &Facts) -> Result<bool> {
     let all =
         || (0..).zip(arguments).zip(&facts.arguments).map(|((index, argument), fact)| (index, argument.kind, *fact));
     let owns_locals = all().all(|(_, kind, fact)| !matches!((kind, fact), (ArgumentKind::Local { .. }, Fact::Unknown)));
-    let divisors = pointers::sources(kernel.instructions().into_iter().filter_map(leeway::divisor));
     let mut apart = Vec::new();
     for (index, kind, fact) in all() {
         let parameter = kernel.parameter(index);
         match (kind, fact) {
-            // In OpenCL a division by zero only has no defined value. To LLVM it can't be reached.
-            (_, Fact::Value(0)) if divisors.contains(&parameter) => {}
             (_, Fact::Value(bits)) => parameter.replace_uses(parameter.ty().constant(bits)),
             (_, Fact::Pointer { aligned, distinct }) => {
                 let declared = kernel.attribute(Place::Parameter(index), "align").map_or(1, |align| align.number());
