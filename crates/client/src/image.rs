@@ -7,7 +7,9 @@ use bytemuck::Pod;
 
 use crate::object::{call, counted, handle, make, thread_safe};
 use crate::sys::{self, cl_mem_flags, cl_mem_object_type};
-use crate::{Arg, Buffer, Context, Queue, Result};
+use crate::{Arg, Buffer, Context, Mapping, Queue, Result};
+
+const ORIGIN: &[usize; 3] = &[0; 3];
 
 /// What an image is, apart from its pixels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,6 +138,42 @@ impl Queue {
         let ([from, to], [start, end]) = (images.map(Buffer::raw), origins.each_ref().map(|origin| origin.as_ptr()));
         // SAFETY: the objects are live, and each pointer is to three sizes.
         unsafe { call!(clEnqueueCopyImage(self.raw(), from, to, start, end, region.as_ptr(), 0, null(), null_mut())) }
+    }
+
+    /// Enqueues a copy of the box at an image's origin to the start of a buffer.
+    pub fn copy_image_to_buffer(&self, image: &Buffer, region: [usize; 3], buffer: &Buffer) -> Result<()> {
+        let (queue, from, to, origin, region) =
+            (self.raw(), image.raw(), buffer.raw(), ORIGIN.as_ptr(), region.as_ptr());
+        // SAFETY: the objects are live, and each pointer is to three sizes.
+        unsafe { call!(clEnqueueCopyImageToBuffer(queue, from, to, origin, region, 0, 0, null(), null_mut())) }
+    }
+
+    /// The reverse of [`Queue::copy_image_to_buffer`].
+    pub fn copy_buffer_to_image(&self, buffer: &Buffer, image: &Buffer, region: [usize; 3]) -> Result<()> {
+        let (queue, from, to, origin, region) =
+            (self.raw(), buffer.raw(), image.raw(), ORIGIN.as_ptr(), region.as_ptr());
+        // SAFETY: the objects are live, and each pointer is to three sizes.
+        unsafe { call!(clEnqueueCopyBufferToImage(queue, from, to, 0, origin, region, 0, null(), null_mut())) }
+    }
+
+    /// Maps a 2D image of this size, and gives the bytes from one row to the next.
+    ///
+    /// # Safety
+    /// As for [`Queue::map`].
+    pub unsafe fn map_plane(
+        &self,
+        image: &Buffer,
+        flags: sys::cl_map_flags,
+        size: [usize; 3],
+    ) -> Result<(Mapping, usize)> {
+        let (queue, raw, origin, region, mut pitch) = (self.raw(), image.raw(), ORIGIN.as_ptr(), size.as_ptr(), 0);
+        let row = size[0] * image.image_size(sys::CL_IMAGE_ELEMENT_SIZE)?;
+        let (to, none) = (&raw mut pitch, null_mut());
+        // SAFETY: the objects are live, and the pointers are to three sizes and to room for one.
+        let address =
+            unsafe { make!(clEnqueueMapImage(queue, raw, 1, flags, origin, region, to, none, 0, null(), null_mut())) }?;
+        let bytes = std::ptr::slice_from_raw_parts_mut(address.cast(), pitch * (size[1] - 1) + row);
+        Ok((Mapping { queue: self.clone(), buffer: image.clone(), bytes }, pitch))
     }
 }
 

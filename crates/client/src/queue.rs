@@ -159,9 +159,9 @@ impl Queue {
 
 /// Mapped bytes of a buffer. Dropping it enqueues the unmap.
 pub struct Mapping {
-    queue: Queue,
-    buffer: Buffer,
-    bytes: *mut [u8],
+    pub(crate) queue: Queue,
+    pub(crate) buffer: Buffer,
+    pub(crate) bytes: *mut [u8],
 }
 
 impl Deref for Mapping {

@@ -1,19 +1,17 @@
-//! Kernels on images, and transfers of images.
+//! Kernels on images.
 
-use anyhow::Result;
+use ferrule_client::ImageShape;
 use ferrule_client::sys::*;
-use ferrule_client::{Buffer, ImageShape, Kernel};
 
 use super::kernels::Launches;
-use super::{Row, WARM_UP, Workload, timed_repeats};
+use super::{Row, WARM_UP};
 use crate::case::Case;
-use crate::data::{Noise, Rigour, generate, verify};
-use crate::session::Session;
+use crate::data::Noise;
 
-const SOURCE: &str = include_str!("../../kernels/image_objects.cl");
+pub(super) const SOURCE: &str = include_str!("../../kernels/image_objects.cl");
 
 const BYTE: [u32; 2] = [CL_R, CL_UNORM_INT8];
-const BYTES: [u32; 2] = [CL_RGBA, CL_UNORM_INT8];
+pub(super) const BYTES: [u32; 2] = [CL_RGBA, CL_UNORM_INT8];
 const FLOAT: [u32; 2] = [CL_R, CL_FLOAT];
 const FLOATS: [u32; 2] = [CL_RGBA, CL_FLOAT];
 
@@ -37,33 +35,16 @@ const KERNELS: [(&str, Make); 9] = [
 
 pub fn rows(reduced: bool) -> Vec<Row> {
     let side = if reduced { 512 } else { 4096 };
-    let kernels = KERNELS.map(|(name, case)| {
+    Vec::from(KERNELS.map(|(name, case)| {
         let row = Row::new(format!("images/kernels/{name}"), move |session| {
             let kernel = session.program(SOURCE, "", None)?.kernel(name)?;
             Launches::new(kernel, session.staged(format!("image {name} {side}"), || case(side))?)
         });
         Row { group: Some("images/kernels".into()), warm_up: Some(WARM_UP), has_bound: true, ..row }
-    });
-    let works = [
-        ("write", Work::Write),
-        ("read", Work::Read),
-        ("create-from-host", Work::CreateFromHost),
-        ("create-use-free", Work::CreateUseFree),
-        ("copy", Work::Copy),
-        ("fill", Work::Fill),
-    ];
-    let sizes = [("1080p", [1920, 1080]), ("24MP", [6001, 4000])].into_iter().take(if reduced { 1 } else { 2 });
-    let transfers = sizes.flat_map(|(label, size)| {
-        works.map(|(name, work)| {
-            let row = Row::new(format!("images/{name}/{label}"), move |session| Transfer::new(session, work, size));
-            let target = if matches!(work, Work::Copy | Work::Fill) { 1.0 } else { 1.5 };
-            Row { group: Some("images/transfers".into()), ..row.target(target) }
-        })
-    });
-    kernels.into_iter().chain(transfers).collect()
+    }))
 }
 
-fn bytes(index: usize) -> [u8; 4] {
+pub(super) fn bytes(index: usize) -> [u8; 4] {
     Noise(1).bits(index).to_le_bytes()
 }
 
@@ -193,100 +174,4 @@ fn cast_rays(side: usize) -> Case {
         .ints([side])
         .tolerance(FILTERED)
         .cost(30 * side)
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Work {
-    Write,
-    Read,
-    /// Create with `CL_MEM_COPY_HOST_PTR`, run a kernel on it, wait, and release.
-    CreateFromHost,
-    /// Create, fill a corner, run a kernel on it, wait, and release.
-    CreateUseFree,
-    Copy,
-    Fill,
-}
-
-struct Transfer {
-    work: Work,
-    shape: ImageShape,
-    host: Vec<[u8; 4]>,
-    /// The first holds the host's pixels. The second gets the results.
-    images: [Buffer; 2],
-    /// It turns a corner of one image into another, so that no driver can put off moving the first.
-    turn: Kernel,
-}
-
-impl Transfer {
-    const CORNER: usize = 16;
-    const WHITE: [u32; 4] = [1_f32.to_bits(); 4];
-
-    fn new(session: &Session, work: Work, size: [usize; 2]) -> Result<Self> {
-        let shape = ImageShape::plane(BYTES, size);
-        let mut host = vec![[0; 4]; shape.pixels()];
-        generate(&mut host, bytes);
-        let images = [shape.create(&session.context, 0)?, shape.create(&session.context, 0)?];
-        let transfer = Self { work, shape, host, images, turn: session.program(SOURCE, "", None)?.kernel("turn")? };
-        session.queue.write_image(&transfer.images[0], [0; 3], shape.size, &transfer.host)?;
-        transfer.use_image(session, &transfer.images[0])?;
-        Ok(transfer)
-    }
-
-    fn use_image(&self, session: &Session, image: &Buffer) -> Result<()> {
-        self.turn.set_args(&[image, &self.images[1]])?;
-        session.queue.launch(&self.turn, [Self::CORNER; 2])?;
-        Ok(session.queue.finish()?)
-    }
-
-    fn once(&mut self, session: &Session) -> Result<()> {
-        let (queue, size, [source, result]) = (&session.queue, self.shape.size, &self.images);
-        match self.work {
-            Work::Write => queue.write_image(result, [0; 3], size, &self.host)?,
-            Work::Read => queue.read_image(source, [0; 3], size, &mut self.host)?,
-            Work::Copy => queue.copy_image([source, result], [[0; 3]; 2], size)?,
-            Work::Fill => queue.fill_image(result, [0; 3], size, Self::WHITE)?,
-            Work::CreateFromHost => {
-                let (flags, host) = (CL_MEM_COPY_HOST_PTR, self.host.as_mut_ptr().cast());
-                // SAFETY: the memory has the image's size, and is only read, during the call.
-                let image = unsafe { self.shape.create_with(&session.context, flags, [0; 2], None, host) }?;
-                self.use_image(session, &image)?;
-            }
-            Work::CreateUseFree => {
-                let image = self.shape.create(&session.context, 0)?;
-                queue.fill_image(&image, [0; 3], [Self::CORNER, Self::CORNER, 1], Self::WHITE)?;
-                self.use_image(session, &image)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Workload for Transfer {
-    fn run(&mut self, session: &Session, repeats: u32) -> Result<f64> {
-        timed_repeats(session, repeats, || self.once(session))
-    }
-
-    fn check(&mut self, session: &Session) -> Result<()> {
-        let (work, size) = (self.work, self.shape.size);
-        session.queue.fill_image(&self.images[1], [0; 3], size, [0; 4])?;
-        if work == Work::Read {
-            self.host.fill([0; 4]);
-        }
-        self.run(session, 1)?;
-        let mut seen = self.host.clone();
-        if work != Work::Read {
-            session.queue.read_image(&self.images[1], [0; 3], size, &mut seen)?;
-        }
-        verify(&seen, Rigour::default(), |index| match (work, [index % size[0], index / size[0]]) {
-            (Work::CreateFromHost | Work::CreateUseFree, [x, y]) if x.max(y) >= Self::CORNER => [0; 4],
-            (Work::CreateFromHost, [x, y]) => bytes(x * size[0] + y),
-            (Work::CreateUseFree | Work::Fill, _) => [255; 4],
-            (Work::Write | Work::Read | Work::Copy, _) => bytes(index),
-        })
-    }
-
-    fn traffic(&self) -> Option<usize> {
-        let passes = if self.work == Work::Copy { 2 } else { 1 };
-        (self.work != Work::CreateUseFree).then_some(passes * size_of_val(&self.host[..]))
-    }
 }

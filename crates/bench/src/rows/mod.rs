@@ -2,6 +2,7 @@
 
 mod build;
 mod builtins;
+mod image_transfers;
 mod images;
 mod kernels;
 mod launch;
@@ -132,6 +133,7 @@ pub fn all(reduced: bool) -> Vec<Row> {
         kernels::rows(reduced),
         builtins::rows(reduced),
         images::rows(reduced),
+        image_transfers::rows(reduced),
         packaged::rows(reduced),
         peaks::rows(reduced),
         build::rows(),
