@@ -163,7 +163,21 @@ impl<'c> Value<'c> {
         fn is_string() -> bool = LLVMIsConstantString;
     }
 
-    classes! { is_data_array = LLVMIsAConstantDataArray; }
+    classes! {
+        is_data_array = LLVMIsAConstantDataArray;
+        is_vector_of_constants = LLVMIsAConstantVector;
+        is_poison = LLVMIsAPoisonValue;
+    }
+
+    /// With zero for poison, in each lane. A builder folds constants to that where LLVM leaves an operation undefined.
+    pub fn without_poison(self) -> Self {
+        if self.is_vector_of_constants() {
+            return self
+                .context()
+                .constant_vector(&Vec::from_iter(self.operands().into_iter().map(Self::without_poison)));
+        }
+        if self.is_poison() { self.ty().zero() } else { self }
+    }
 
     /// The value of an integer constant of at most 64 bits.
     pub fn as_u64(self) -> Option<u64> {

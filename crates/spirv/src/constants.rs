@@ -69,8 +69,9 @@ impl<'c> Reader<'_, 'c> {
         let operands = [&[inst.word(0)?, inst.word(1)?], inst.rest(3)].concat();
         let opcode = u16::try_from(inst.word(2)?).unwrap_or(u16::MAX);
         let operation = Inst::new(Instruction { opcode, operands: &operands, at: inst.at })?;
+        self.hand_on_volatile(&operation)?;
         match self.first_of(families::CONSTANT, &operation)? {
-            Outcome::Result(value) if value.is_constant() => Ok(value),
+            Outcome::Result(value) if value.is_constant() => Ok(value.without_poison()),
             _ => fail!("Op{:?} of these operands is not a constant", operation.op),
         }
     }

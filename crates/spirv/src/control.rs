@@ -21,8 +21,6 @@ pub struct Body<'c> {
     pub contractible: Vec<Value<'c>>,
     /// The addresses that are known to lie inside a packed structure.
     pub unaligned: FxHashSet<Value<'c>>,
-    /// The pointers that are made from one which is decorated `Volatile`.
-    pub volatile: FxHashSet<Id>,
     /// The lifetime markers, and whether one was of something other than a whole variable.
     pub lifetimes: Vec<Value<'c>>,
     pub partial_lifetime: bool,
@@ -113,7 +111,7 @@ impl<'a, 'c> Reader<'a, 'c> {
             Op::Variable => Some(self.function_variable(inst)?),
             Op::FunctionCall => Some(self.call(inst)?),
             _ => match self.first_of(families::ALL, inst)? {
-                Outcome::Result(value) => Some(value),
+                Outcome::Result(value) => Some(value.without_poison()),
                 Outcome::Done => None,
                 Outcome::Foreign => fail!("the instruction is not supported"),
             },

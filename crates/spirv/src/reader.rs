@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use ferrule_format::spirv::Instruction;
 use ferrule_ir::{Builder, Context, Module, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::Op;
 
 use crate::annotations::Annotations;
@@ -69,6 +69,8 @@ pub struct Reader<'a, 'c> {
     pub globals: FxHashMap<Id, Typed<'c>>,
     /// For each composite constant that is not all zeros, its parts and theirs.
     pub constant_parts: FxHashMap<Value<'c>, u64>,
+    /// The pointers that are made from one which is decorated `Volatile`.
+    pub volatile: FxHashSet<Id>,
     /// The variables that stand for built-in ones until their uses are replaced.
     pub work_item_variables: FxHashMap<Value<'c>, spirv::BuiltIn>,
     pub functions: FxHashMap<Id, Function<'a, 'c>>,
@@ -93,6 +95,7 @@ impl<'a, 'c> Reader<'a, 'c> {
             types: FxHashMap::default(),
             globals: FxHashMap::default(),
             constant_parts: FxHashMap::default(),
+            volatile: FxHashSet::default(),
             work_item_variables: FxHashMap::default(),
             functions: FxHashMap::default(),
             body: Body::default(),

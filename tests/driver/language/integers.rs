@@ -4,7 +4,7 @@ use ferrule_client::Program;
 
 use super::numbers::random_bits;
 use super::{apply, everywhere, everywhere_with};
-use crate::support::{Producer, Rig};
+use crate::support::{Producer, Rig, each_device};
 
 #[derive(Clone, Copy)]
 struct Integer {
@@ -139,4 +139,16 @@ fn dot_products_of_bytes_follow_the_signs_of_their_operands() {
     everywhere_with(Producer::Clang22O0, source, options, |d, program| {
         assert_eq!(apply::<_, i32>(d, program, "k", 1, &[a, b], 6), expected);
     });
+}
+
+/// A producer of SPIR-V would fold these to undefined values. `spirv::instructions` has a module that keeps one.
+#[test]
+fn a_constant_divided_by_zero_harms_nothing_else() {
+    let source = "kernel void k(global int *out, global const int *in) {
+        const int none = 0;
+        int quotient = 10 / none, least = INT_MIN / -1;
+        int2 pair = (int2)10 % (int2)(3, none);
+        out[0] = (quotient | -1) + in[0], out[1] = (least | -1) + in[0], out[2] = (pair.y | -1) + pair.x;
+    }";
+    each_device(|d| assert_eq!(apply::<_, i32>(d, &d.build(source, "-w"), "k", 1, &[5], 3), [4, 4, 0]));
 }

@@ -226,7 +226,9 @@ fn a_lane_that_was_never_set_harms_no_other() {
     let source = "kernel void k(global float4 *out, global const float4 *in) {
         float4 colour;
         colour.xyz = in[0].xyz;
-        colour = logb(pow(colour, (float4)2));
+        int4 powers;
+        powers.xyz = 1;
+        colour = logb(pown(pow(colour, (float4)2), powers));
         colour.w = 1;
         out[0] = colour;
     }";

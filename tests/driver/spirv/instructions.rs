@@ -278,3 +278,15 @@ fn a_constant_shift_or_conversion_out_of_range_spoils_nothing_else() {
     };
     each_device(|d| assert_eq!(evaluate::<_, i32>(d, module, ("i32", "i32"), &[42]), i32::MAX - 41));
 }
+
+#[test]
+fn a_constant_divided_by_zero_spoils_nothing_else() {
+    let module = Module {
+        declarations: "%none = OpConstant %i32 0 %ones = OpConstant %i32 4294967295
+            %early = OpSpecConstantOp %i32 SDiv %ones %none",
+        body: "%late = OpUDiv %i32 %ones %none %first = OpBitwiseOr %i32 %early %ones
+            %second = OpBitwiseOr %i32 %late %ones %sum = OpIAdd %i32 %first %second %r = OpIAdd %i32 %sum %a",
+        ..Module::default()
+    };
+    each_device(|d| assert_eq!(evaluate::<_, i32>(d, module, ("i32", "i32"), &[42]), 40));
+}

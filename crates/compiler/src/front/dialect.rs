@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::gpu::keep_null;
 use crate::ir::{self, Linkage, Place};
 use crate::machine::DIALECT_TRIPLE;
-use crate::passes::{guard_casts, reproducible};
+use crate::passes::{guard_casts, guard_divisors, reproducible};
 
 /// `__OPENCL_VERSION__`.
 pub const OPENCL_VERSION: u32 = features::OPENCL_VERSION[0] * 100 + features::OPENCL_VERSION[1] * 10;
@@ -88,6 +88,7 @@ pub fn parse<'c>(
     *log = parsed.1;
     let module = parsed.0.ok_or_else(|| Failure { cause: Cause::Program, log: log.clone() })?;
     share_inline_functions(ir::Module::of(&module));
+    guard_divisors::mend_folded(ir::Module::of(&module));
     guard_casts::mark(ir::Module::of(&module));
     keep_null::unify(ir::Module::of(&module));
     Ok(module)

@@ -5,8 +5,25 @@
 
 use crate::cpu::division::{constant, is_signed_division, least};
 use crate::error::Result;
-use crate::ir::{Builder, Predicate};
+use crate::ir::{Builder, Module, Opcode, Predicate};
 use crate::unit::Unit;
+
+/// Gives a value to the quotients of constants, which clang has folded already.
+pub fn mend_folded(module: Module) {
+    for instruction in module.instructions() {
+        // Vectors and structures are built up from poison.
+        let built_on = match instruction.opcode() {
+            Some(Opcode::LLVMInsertElement | Opcode::LLVMInsertValue) => Some(0),
+            Some(Opcode::LLVMShuffleVector) => Some(1),
+            _ => None,
+        };
+        for (index, operand) in (0..).zip(instruction.operands()).filter(|&(index, _)| Some(index) != built_on) {
+            if operand.without_poison() != operand {
+                instruction.set_operand(index, operand.without_poison());
+            }
+        }
+    }
+}
 
 pub fn run(unit: &mut Unit) -> Result<()> {
     for division in unit.module().instructions() {

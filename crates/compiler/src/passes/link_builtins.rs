@@ -55,9 +55,12 @@ pub fn run(unit: &mut Unit) -> Result<()> {
 }
 
 /// Kernels pass lanes and variables that they have not set, and ignore what comes of them. To LLVM, a branch on such a
-/// value is undefined behaviour.
+/// value is undefined behaviour. An integer that is the second of two operands, such as an exponent, counts too.
 fn tolerate_unset_floats(builtin: Value) {
-    for (index, parameter) in (0..).zip(builtin.parameters()).filter(|(_, value)| value.ty().scalar().is_float()) {
+    let is_float = |value: &Value| value.ty().scalar().is_float();
+    let is_math = matches!(&builtin.parameters()[..], [first, _] if is_float(first));
+    let is_number = |value: &Value| is_float(value) || is_math && value.ty().scalar().is_int();
+    for (index, parameter) in (0..).zip(builtin.parameters()).filter(|(_, value)| is_number(value)) {
         for promiser in builtin.calls().into_iter().chain([builtin]) {
             promiser.remove_attribute(Place::Parameter(index), "noundef");
         }

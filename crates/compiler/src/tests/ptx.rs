@@ -306,8 +306,10 @@ fn a_pointer_that_spirv_decorates_as_volatile_is_so_in_all_its_parts() {
         OpEntryPoint Kernel %k \"k\" OpDecorate %p Volatile
         %void = OpTypeVoid %int = OpTypeInt 32 0 %pointer = OpTypePointer CrossWorkgroup %int
         %type = OpTypeFunction %void %pointer %one = OpConstant %int 1
+        %bool = OpTypeBool %yes = OpConstantTrue %bool
         %k = OpFunction %void None %type %p = OpFunctionParameter %pointer %entry = OpLabel
-        %next = OpPtrAccessChain %pointer %p %one %first = OpLoad %int %next %second = OpLoad %int %next
+        %chosen = OpSelect %pointer %yes %p %p OpBranch %last %last = OpLabel %joined = OpPhi %pointer %chosen %entry
+        %next = OpPtrAccessChain %pointer %joined %one %first = OpLoad %int %next %second = OpLoad %int %next
         OpReturn OpFunctionEnd";
     let input =
         Input::Spirv { module: ferrule_producers::assemble(text, "spv1.2").unwrap().into(), constants: Vec::new() };

@@ -100,16 +100,20 @@ impl<'c> Reader<'_, 'c> {
     }
 
     fn is_volatile(&self, pointer: Id) -> bool {
-        self.annotations.has(pointer, Decoration::Volatile) || self.body.volatile.contains(&pointer)
+        self.annotations.has(pointer, Decoration::Volatile) || self.volatile.contains(&pointer)
     }
 
     /// The decoration is of an object, and so holds for each pointer to a part of it.
     pub fn hand_on_volatile(&mut self, inst: &Inst) -> Result<()> {
         use Op::*;
-        let chains = matches!(inst.op, AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain);
-        let casts = matches!(inst.op, Bitcast | CopyObject | PtrCastToGeneric | GenericCastToPtr);
-        if (chains || casts || inst.op == GenericCastToPtrExplicit) && self.is_volatile(inst.word(2)?) {
-            self.body.volatile.insert(inst.word(1)?);
+        let sources = match inst.op {
+            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => &[inst.word(2)?],
+            Bitcast | CopyObject | PtrCastToGeneric | GenericCastToPtr | GenericCastToPtrExplicit => &[inst.word(2)?],
+            Select | Phi => inst.rest(2),
+            _ => &[],
+        };
+        if sources.iter().any(|&source| self.is_volatile(source)) {
+            self.volatile.insert(inst.word(1)?);
         }
         Ok(())
     }
