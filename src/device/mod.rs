@@ -13,7 +13,7 @@ mod properties;
 mod recycler;
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ferrule_format::KernelCode;
 
@@ -35,8 +35,13 @@ pub trait Device: Send + Sync {
         false
     }
 
-    /// Whether `size` bytes of the device's memory are best allocated later, because the device is still starting.
-    fn defers(&self, _size: usize) -> bool {
+    /// Promises `size` bytes of the device's memory, if it is still starting and they are not too many.
+    fn promise(&self, _size: usize) -> Option<Promise> {
+        None
+    }
+
+    /// Whether a stream would take the bytes of this write out of the host's memory at once, whatever it has still to run.
+    fn takes_at_once(&self, _from: Place, _extent: [usize; 3]) -> bool {
         false
     }
 
@@ -72,6 +77,9 @@ pub enum MemoryKind {
 pub trait Allocation: Send + Sync {
     fn address(&self) -> usize;
 }
+
+/// Memory that is allocated as soon as its device has started, before any other.
+pub type Promise = Arc<OnceLock<Result<Box<dyn Allocation>>>>;
 
 /// A loaded kernel. The runtime drops it only after all its launches have completed.
 pub trait Function: Any + Send + Sync {

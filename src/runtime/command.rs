@@ -137,6 +137,25 @@ impl Command {
         })
     }
 
+    /// Whether the command may change ordinary memory of the host's, on a GPU.
+    pub(super) fn writes_host(&self) -> bool {
+        match self {
+            Self::Copy { to, .. } => to.side() == Side::Host,
+            Self::Host(_) => true,
+            Self::Sequence(commands) => commands.iter().any(Self::writes_host),
+            _ => false,
+        }
+    }
+
+    /// Has a small write take its bytes now, as it would if it were submitted. Programs reuse them, although they may not.
+    pub(super) fn take_bytes(&mut self, queue: &Queue) {
+        if let Self::Copy { from, to, extent } = self
+            && to.side() == Side::Device
+        {
+            from.detach(queue, *extent);
+        }
+    }
+
     /// Puts the command on the stream and returns its last ticket. `start` is called once its memory and code are in
     /// place, so that profiles count neither.
     pub(super) fn submit(

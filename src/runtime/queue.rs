@@ -68,6 +68,8 @@ struct Order {
     busy: bool,
     /// Whether a background thread has been asked to look at the backlog, and has not yet.
     summoned: bool,
+    /// The commands from the backlog, not yet submitted, that [give the host a say](Deferred::involves_host).
+    involving_host: usize,
     /// The failure of a command from the backlog, for the next blocking call to return.
     failure: Option<Error>,
 }
@@ -78,6 +80,8 @@ struct Deferred {
     event: Arc<Event>,
     fence: Fence,
     caller: Caller,
+    /// Whether the host's memory may rightly change before later commands run: by this one, or while it waits for an event.
+    involves_host: bool,
 }
 
 /// What a submission knows of the call that made it.
@@ -165,7 +169,7 @@ impl Queue {
     }
 
     /// Returns the command's event, if the request wants it.
-    pub fn enqueue(self: &Arc<Self>, command: Command, request: Request<'_>) -> Result<Option<Arc<Event>>> {
+    pub fn enqueue(self: &Arc<Self>, mut command: Command, request: Request<'_>) -> Result<Option<Arc<Event>>> {
         let Request { command_type, after, blocking, wants_event } = request;
         after.iter().try_for_each(|event| self.context.owns(&event.context, "event"))?;
         let caller = Caller { has_event: wants_event, enqueued: observer::is_timing().then(observer::origin) };
@@ -210,7 +214,14 @@ impl Queue {
         }
 
         let event = event.unwrap_or_else(|| Event::command(self, command_type, false));
-        order.backlog.push_back(Deferred { command, after: after.into(), event: event.clone(), fence, caller });
+        let is_pending = |event: &Arc<Event>| !self.made(event) && event.phase() != Phase::Ended(CL_COMPLETE);
+        let involves_host = command.writes_host() || after.iter().any(is_pending);
+        order.involving_host += usize::from(involves_host);
+        if order.involving_host == 0 && !blocking {
+            command.take_bytes(self);
+        }
+        let (after_these, own) = (after.into(), event.clone());
+        order.backlog.push_back(Deferred { command, after: after_these, event: own, fence, caller, involves_host });
         if first && !blocking {
             self.summon(&mut order);
         }
@@ -318,7 +329,8 @@ impl Queue {
             if until.is_some_and(|event| event.phase() != Phase::Held) {
                 return self.summon(&mut order);
             }
-            let Some((Deferred { command, after, event, caller, .. }, ready)) = self.take_ready(&mut order.backlog)
+            let Some((Deferred { command, after, event, caller, involves_host, .. }, ready)) =
+                self.take_ready(&mut order.backlog)
             else {
                 return;
             };
@@ -339,6 +351,7 @@ impl Queue {
                     }
                 }
             });
+            order.involving_host -= usize::from(involves_host);
             MutexGuard::unlocked(&mut order, || {
                 if let Some(report) = report {
                     report();

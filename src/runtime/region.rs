@@ -122,6 +122,20 @@ impl Region {
         Self { memory: Memory::Address(Side::Host, owner), shape }
     }
 
+    /// Puts a copy of the box in its place, if the device would take these bytes of the application's at once.
+    pub(super) fn detach(&mut self, queue: &Queue, extent: [usize; 3]) {
+        let from = self.place(0);
+        if matches!(self.memory, Memory::Address(Side::Host, None))
+            && queue.device().backend.takes_at_once(from, extent)
+        {
+            let mut bytes = vec![0_u8; extent.iter().product()];
+            let shape = Shape { offset: bytes.as_mut_ptr() as usize, pitches: [extent[0], extent[0] * extent[1]] };
+            *self = Self::host(shape, Some(Arc::new(bytes)));
+            // SAFETY: a region is valid until its command has ended, and the new one has the box's size.
+            unsafe { from.copy_to(self.place(0), extent) };
+        }
+    }
+
     pub(super) fn side(&self) -> Side {
         match self.memory {
             Memory::Buffer(_) => Side::Device,

@@ -10,7 +10,7 @@ use rangemap::RangeMap;
 
 use super::context::{Context, MAX_DEVICES};
 use super::timeline::Held;
-use crate::device::{Allocation, MemoryKind, Place, Side};
+use crate::device::{Allocation, MemoryKind, Place, Promise, Side};
 use crate::error::Result;
 
 /// The slot of the application's own memory, under `CL_MEM_USE_HOST_PTR`.
@@ -41,6 +41,8 @@ pub struct Storage {
     pub home: Option<usize>,
     /// By the device's slot in the context.
     copies: Box<[OnceLock<Box<dyn Allocation>>]>,
+    /// The only copy, in place of those, if the buffer was made while its device was starting.
+    promise: Option<Promise>,
     /// The set of slots whose copy of each range is current. Bytes that were never written are in no range.
     current: Mutex<RangeMap<usize, u64>>,
     /// Whether there is only one copy, for good, so that `current` no longer matters.
@@ -70,6 +72,7 @@ impl Storage {
             size,
             home: None,
             copies: context.devices.iter().map(|_| OnceLock::new()).collect(),
+            promise: None,
             current: Mutex::default(),
             settled: AtomicBool::new(false),
             mirror: OnceLock::new(),
@@ -89,8 +92,11 @@ impl Storage {
             // The bytes are fetched at first use, because programs that run on NVIDIA's driver fill them until then.
             storage.current.get_mut().insert(0..size, 1 << HOST);
         }
+        if alone && matches!(contents, Contents::Undefined) {
+            storage.promise = context.devices[0].backend.promise(size);
+        }
         // With several devices, it is not yet known which of them need a copy.
-        if matches!(contents, Contents::Copied(_)) || alone && !context.devices[0].backend.defers(size) {
+        if matches!(contents, Contents::Copied(_)) || alone && storage.promise.is_none() {
             let slot = context.devices.iter().position(|device| device.max_allocation() >= size as u64).unwrap_or(0);
             let device = &context.devices[slot];
             let allocation = context.allocate(device, MemoryKind::Device, size)?;
@@ -123,7 +129,15 @@ impl Storage {
         }
         let borrow = |_| OnceLock::from(Box::new(Borrowed { address, _owner: None }) as Box<dyn Allocation>);
         let copies = context.devices.iter().map(borrow).collect();
-        Ok(Self { size, home: None, copies, current: Mutex::default(), settled: true.into(), mirror: pinned.into() })
+        Ok(Self {
+            size,
+            home: None,
+            copies,
+            promise: None,
+            current: Mutex::default(),
+            settled: true.into(),
+            mirror: pinned.into(),
+        })
     }
 
     /// Whether the application may reach a device's copy without a command.
@@ -133,6 +147,9 @@ impl Storage {
 
     /// The address of the device's copy, which is allocated if there is none.
     pub fn address(&self, context: &Context, slot: usize) -> Result<usize> {
+        if let Some(promise) = &self.promise {
+            return Ok(promise.wait().as_ref().map_err(Clone::clone)?.address());
+        }
         if let Some(copy) = self.copies[slot].get() {
             return Ok(copy.address());
         }
@@ -142,7 +159,8 @@ impl Storage {
 
     /// The address of the only copy, if there will never be another.
     pub fn settled_address(&self) -> Option<usize> {
-        self.copies[0].get().filter(|_| self.settled.load(Acquire)).map(|copy| copy.address())
+        let copy = self.copies[0].get().or_else(|| self.promise.as_ref()?.get()?.as_ref().ok());
+        copy.filter(|_| self.settled.load(Acquire)).map(|copy| copy.address())
     }
 
     /// The address of the device's copy, if [`Storage::acquire`] would have nothing to allocate or move.

@@ -1,8 +1,8 @@
 //! What an application can do while its GPU starts.
 
-use ferrule_client::{Buffer, Device, sys};
+use ferrule_client::{Buffer, Device, Event, sys};
 
-use crate::support::{Rig, child, platform};
+use crate::support::{Rig, child, enqueue, platform};
 
 const STARTS_ON_MAIN_THREAD: &str = "FERRULE_TEST_CHILD_STARTS_ON_MAIN_THREAD";
 
@@ -46,6 +46,37 @@ fn buffers_can_be_made_and_work_enqueued_before_the_gpu_has_started() {
         drop(total);
         hold_start(false);
         assert_eq!(d.read::<u32>(&copy), [10, 7]);
+    };
+    child(body).env(STARTS_ON_MAIN_THREAD, "1").run();
+}
+
+#[test]
+fn a_small_write_that_must_wait_takes_its_bytes_at_once_unless_they_may_rightly_change() {
+    let Some(device) = gpu() else { return };
+    let body = || {
+        let d = Rig::new(device);
+        let (buffer, gate) = (Buffer::new(&d.context, 0, 16).unwrap(), Event::user(&d.context).unwrap());
+        let mut words = [0_u32; 3];
+        let [reused, passed_on, late] = words.each_mut().map(std::ptr::from_mut);
+        let (queue, raw) = (d.queue.raw(), buffer.raw());
+        let write = |index: usize, word: *mut u32| {
+            enqueue!(clEnqueueWriteBuffer(queue, raw, 0, 4 * index, 4, word.cast()), &[]).unwrap();
+        };
+        for index in 0..2 {
+            // SAFETY: the word is this function's.
+            unsafe { reused.write(index as u32 + 1) };
+            write(index, reused);
+        }
+        enqueue!(clEnqueueReadBuffer(queue, raw, 0, 0, 4, passed_on.cast()), &[]).unwrap();
+        write(2, passed_on);
+        hold_start(false);
+        d.queue.finish().unwrap();
+        d.queue.marker(std::slice::from_ref(&gate)).unwrap();
+        write(3, late);
+        // SAFETY: the word is this function's, and its write waits for the gate.
+        unsafe { late.write(4) };
+        gate.set_status(sys::CL_COMPLETE).unwrap();
+        assert_eq!(d.read::<u32>(&buffer), [1, 2, 1, 4]);
     };
     child(body).env(STARTS_ON_MAIN_THREAD, "1").run();
 }

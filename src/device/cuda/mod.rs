@@ -14,6 +14,7 @@ mod lifetime;
 mod memory;
 mod overlap;
 mod pace;
+mod promises;
 mod properties;
 mod session;
 mod staging;
@@ -22,29 +23,24 @@ mod texture;
 mod timer;
 
 use std::ffi::c_int;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use ferrule_format::KernelCode;
 
 use self::driver::{Failed, Status};
+use self::promises::Promises;
 use self::session::Session;
 use super::texture::{Texture, View};
-use super::{Allocation, Device, Function, MemoryKind, Properties, Stream};
+use super::{Allocation, Device, Function, MemoryKind, Place, Promise, Properties, Stream};
 use crate::background;
 use crate::error::Result;
-
-/// The most memory that is promised before a GPU has started. A program that takes memory until it is refused gets at
-/// most this much too much.
-const MAX_DEFERRED: usize = 256 << 20;
 
 /// A GPU lasts as long as the process, and is one session however often it is listed.
 struct Gpu {
     handle: c_int,
     properties: Properties,
     session: OnceLock<Result<Session>>,
-    deferred: AtomicUsize,
+    promises: Promises,
 }
 
 static GPUS: LazyLock<Result<Vec<Gpu>>> = LazyLock::new(find);
@@ -74,7 +70,7 @@ fn find() -> Result<Vec<Gpu>> {
             handle,
             properties,
             session: OnceLock::new(),
-            deferred: 0.into(),
+            promises: Promises::default(),
         }));
     }
     Ok(gpus)
@@ -84,6 +80,12 @@ impl Gpu {
     fn session(&'static self) -> Result<&'static Session> {
         lifetime::DRIVER.check()?;
         self.session.get_or_init(|| Session::new(self.handle, &self.properties)).as_ref().map_err(Clone::clone)
+    }
+
+    fn keep_promises(&'static self) -> Result<&'static Session> {
+        let session = self.session();
+        self.promises.keep(&session);
+        session
     }
 }
 
@@ -96,7 +98,7 @@ impl Device for &'static Gpu {
     fn open(&self) {
         if self.session.get().is_none() {
             let gpu = *self;
-            background::spawn(move || _ = gpu.session().and_then(Session::warm_up));
+            background::spawn(move || _ = gpu.keep_promises().and_then(Session::warm_up));
         }
         // Else the process could exit while a background thread loads the assembler, unnoticed until that is torn down.
         if !lifetime::watch_main_thread()
@@ -117,13 +119,16 @@ impl Device for &'static Gpu {
         channels.iter().all(|channel| channel.completed() >= channel.issued())
     }
 
-    fn defers(&self, size: usize) -> bool {
-        let add = |sum: usize| sum.checked_add(size).filter(|&sum| sum <= MAX_DEFERRED);
-        self.session.get().is_none() && self.deferred.fetch_update(Relaxed, Relaxed, add).is_ok()
+    fn promise(&self, size: usize) -> Option<Promise> {
+        self.session.get().is_none().then(|| self.promises.make(size))?
+    }
+
+    fn takes_at_once(&self, from: Place, extent: [usize; 3]) -> bool {
+        stream::takes_at_once(from, extent)
     }
 
     fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(memory::allocate(self.session()?, kind, size)?))
+        Ok(Box::new(memory::allocate(self.keep_promises()?, kind, size)?))
     }
 
     fn assemble(&self, ptx: Vec<u8>) -> Result<Vec<u8>> {

@@ -82,6 +82,10 @@ fn route(from: Place, to: Place, extent: [usize; 3]) -> Route {
     }
 }
 
+pub fn takes_at_once(from: Place, extent: [usize; 3]) -> bool {
+    matches!(route(from, Place::linear(Side::Device, 0), extent), Route::Taken { at_once: true })
+}
+
 impl CudaStream {
     pub fn new(session: &'static Session) -> Result<Self> {
         let state = State {
