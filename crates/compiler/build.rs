@@ -52,6 +52,8 @@ fn main() {
     ["-lstdc++", "-lz", "-lzstd", "-Wl,--end-group,-Bdynamic", "-lm", "-lc", "-lgcc_s", "-lgcc"]
         .into_iter()
         .for_each(link);
+    // See `shim/zeros.cpp`.
+    link("-Wl,--wrap=_ZN4llvm18matchSelectPatternEPNS_5ValueERS1_S2_PNS_11Instruction7CastOpsEj");
     // Relocating LLVM's tables would take longer than compiling a small kernel.
     link("-no-pie");
     // The build id names the compiler in cache keys.

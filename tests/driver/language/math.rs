@@ -4,6 +4,7 @@ use std::f64::consts::PI;
 
 use super::numbers::{DOUBLE, FLOAT, Format, HALF};
 use super::{apply, everywhere};
+use crate::support::each_device;
 
 unsafe extern "C" {
     safe fn erf(x: f64) -> f64;
@@ -235,4 +236,12 @@ fn a_lane_that_was_never_set_harms_no_other() {
     everywhere(source, "", |d, program| {
         assert_eq!(apply::<f32, f32>(d, program, "k", 1, &[3.0, 5.0, 9.0, 0.0], 4), [3.0, 4.0, 6.0, 1.0]);
     });
+}
+
+#[test]
+fn nan_is_a_constant_expression() {
+    let source = "constant float table[] = {1, NAN};
+        kernel void k(global float *out, global const int *in) { *out = table[*in]; }";
+    // A producer of SPIR-V has clang's definition, which is not one.
+    each_device(|d| assert!(apply::<i32, f32>(d, &d.build(source, ""), "k", 1, &[1], 1)[0].is_nan()));
 }

@@ -27,7 +27,8 @@ pub fn kernel(random: &mut Random, has_groups: bool) -> String {
         if has_groups { "" } else { random.pick(&["", "if (x >= w - 3) return;", "if (x < 1 || y == 2) return;"]) };
     let body = Writer { random, has_groups }.block(0, true, 8);
     format!(
-        "kernel void k(global {element} *out, global {element} *same, global const {input} *in, global uint *total,
+        "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global {element} *out, global {element} *same, global const {input} *in, global uint *total,
                        local uint *scratch, int w, int h, int p, float f) {{
             {index} x = get_global_id(0) - get_global_offset(0), y = get_global_id(1) - get_global_offset(1);
             {index} z = get_global_id(2) - get_global_offset(2), i = {place};
@@ -80,6 +81,9 @@ impl Writer<'_> {
                     "rsqrt(#)",
                     "f * 0x1p-130f * (p / 9) * 0x1p127f * #",
                     "cos(# * 1e6f)",
+                    "(float)((double)# * f / (p + 3) + p)",
+                    "(float)((half)# * (half)f + (half)p)",
+                    "copysign(#, (float)(# * -0.0f < p % 2 ? (double)(p % 2) : (double)(# * -0.0f)))",
                 ]);
                 format!("r = r * f + {};", term.replace('#', &real))
             }

@@ -59,7 +59,11 @@ fn run(d: &Rig, program: &Program, Launch { global, local, offset, p, memory }: 
     let initial = numbers(2 * items + 2, 1);
     let (out, other, input) =
         (d.buffer(&initial), d.buffer(&numbers(2 * items, 2)), d.buffer(&numbers(3 * items + 2 * MARGIN, 3)));
-    let (part, total) = (out.sub_buffer(sys::CL_MEM_READ_WRITE, 0, 8 * items).unwrap(), d.zeroed::<u32>(4));
+    // Two sub-buffers, neither at the start of their parent, of which one is the start of the other.
+    let parent = d.buffer(&[&[0; 64][..], &initial].concat());
+    let part = |size| parent.sub_buffer(sys::CL_MEM_READ_WRITE, 256, size).unwrap();
+    let out = if let Memory::SubBuffer = memory { part(size_of_val(&initial[..])) } else { out };
+    let (part, total) = (part(8 * items), d.zeroed::<u32>(4));
     let same = match memory {
         Memory::Apart | Memory::Pointer => &other,
         Memory::OneBuffer => &out,
@@ -360,6 +364,32 @@ fn arithmetic_that_c_leaves_open_keeps_its_value_when_the_operands_become_known(
                 assert_eq!((&output[..256], &output[512..]), (&hashes[..], &[13; 256][..]));
                 println!("{:x}", digest(output));
             }
+        })
+    });
+    for mut child in children {
+        assert!(compare(&mut child, "force").contains("(1 kernels specialised"));
+    }
+}
+
+#[test]
+fn a_choice_that_looks_like_a_minimum_or_maximum_keeps_the_sign_of_a_zero() {
+    let source = "kernel void k(global double *out, global const float *in, int zero) {
+        int i = get_global_id(0);
+        float x = in[i + zero], limit = zero;
+        out += 6 * i;
+        out[0] = x < 0 ? 0.0 : (double)x, out[1] = x < limit ? (double)limit : (double)x;
+        out[2] = x > 0 ? x : 0, out[3] = x < limit ? x : limit, out[4] = x > limit ? 0.0 : (double)x;
+        ((global float *)out)[10] = 0, ((global float *)out)[11] = x < limit ? limit : x;
+    }";
+    let children = child_per_form(Producer::Clang22O0, |form| {
+        each_device(|d| {
+            let (program, input) = (form.build(d, source, ""), d.buffer(&[-0.0_f32; 64]));
+            for _ in 0..VARIANTS {
+                let output = d.zeroed::<f64>(6 * 64);
+                d.run(&program, "k", 64, &[&output, &input, &0]);
+                assert_eq!(d.read::<u64>(&output), [1, 1, 0, 0, 1, 1].map(|sign| sign << 63).repeat(64));
+            }
+            println!("right");
         })
     });
     for mut child in children {

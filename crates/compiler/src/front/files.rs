@@ -18,6 +18,8 @@ pub const LANGUAGE_HEADER: &str = "/<opencl-c-base.h>";
 /// The builtins that clang does not declare.
 pub const EXTENSIONS_HEADER: &str = "/<ferrule-extensions.h>";
 const LANGUAGE: &[u8] = include_bytes!(concat!(env!("CLANG_HEADERS"), "/opencl-c-base.h"));
+/// The same bits as clang's, which are not a constant expression.
+const NAN: &[u8] = b"#undef NAN\n#define NAN __builtin_nanf(\"0x3fffff\")\n";
 
 #[derive(Clone)]
 pub struct Entry {
@@ -41,7 +43,8 @@ pub struct Files<'a> {
 impl<'a> Files<'a> {
     pub fn new(source: &[u8], headers: &[Header], directory: &'a OsStr, observed: &'a mut Observed) -> Self {
         let extensions = (EXTENSIONS_HEADER.as_bytes(), ferrule_builtins::DECLARATIONS.as_bytes());
-        let own = [(SOURCE.as_bytes(), source), (LANGUAGE_HEADER.as_bytes(), LANGUAGE), extensions];
+        let language = [LANGUAGE, NAN].concat();
+        let own = [(SOURCE.as_bytes(), source), (LANGUAGE_HEADER.as_bytes(), &language[..]), extensions];
         let all = own.into_iter().chain(headers.iter().map(|header| (&header.name[..], &header.text[..])));
         let mut embedded = HashMap::new();
         for (index, (name, text)) in all.enumerate() {
