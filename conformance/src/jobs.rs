@@ -138,7 +138,7 @@ fn prepare(names: &[String], directory: &Path) -> Result<Vec<Job>> {
 
 /// The drivers take turns, and turns at going first, because a host's speed drifts by more than they may differ.
 fn measure(job: &Job, drivers: &[Driver; 2], options: &Options) -> Result<[Times; 2]> {
-    let (mut runs, mut kernels) = (<[[Vec<Run>; 2]; 2]>::default(), [None; 2]);
+    let ([mut cold, mut warm], mut kernels) = (<[[Vec<Run>; 2]; 2]>::default(), [None; 2]);
     for round in 0..options.rounds {
         let homes = [drivers[0].scratch()?, drivers[1].scratch()?];
         let run = |side: usize, with_kernels| {
@@ -146,9 +146,9 @@ fn measure(job: &Job, drivers: &[Driver; 2], options: &Options) -> Result<[Times
                 .context(["on Ferrule", "on the other driver"][side])
         };
         let sides = if round % 2 == 0 { [0, 1] } else { [1, 0] };
-        for state in 0..2 {
+        for runs in [&mut cold, &mut warm] {
             for side in sides {
-                runs[side][state].push(run(side, false)?);
+                runs[side].push(run(side, false)?);
             }
         }
         if round == 0 && !options.without_kernels {
@@ -156,7 +156,7 @@ fn measure(job: &Job, drivers: &[Driver; 2], options: &Options) -> Result<[Times
         }
     }
     let quickest = |runs: &[Run]| *runs.iter().min_by(|a, b| a.total.total_cmp(&b.total)).expect("one ran");
-    Ok([0, 1].map(|side| Times::new(quickest(&runs[side][0]), quickest(&runs[side][1]), kernels[side])))
+    Ok([0, 1].map(|side| Times::new(quickest(&cold[side]), quickest(&warm[side]), kernels[side])))
 }
 
 /// Every cache, the driver's or the application's, is under `home`.
