@@ -40,7 +40,8 @@ pub trait Device: Send + Sync {
         None
     }
 
-    /// Whether a stream would take the bytes of this write out of the host's memory at once, whatever it has still to run.
+    /// Whether a stream would take the bytes of this write out of the host's memory at once, whatever it may have to run.
+    /// It has nothing while its device starts.
     fn takes_at_once(&self, _from: Place, _extent: [usize; 3]) -> bool {
         false
     }

@@ -217,7 +217,8 @@ impl Queue {
         let is_pending = |event: &Arc<Event>| !self.made(event) && event.phase() != Phase::Ended(CL_COMPLETE);
         let involves_host = command.writes_host() || after.iter().any(is_pending);
         order.involving_host += usize::from(involves_host);
-        if order.involving_host == 0 && !blocking {
+        // A mapping can be the buffer itself, which earlier commands may still be writing.
+        if order.involving_host == 0 && !blocking && command_type != CL_COMMAND_UNMAP_MEM_OBJECT {
             command.take_bytes(self);
         }
         let (after_these, own) = (after.into(), event.clone());
@@ -338,7 +339,12 @@ impl Queue {
             // The event moves on before any later command is sent, or that one could be seen to complete first.
             let report = Self::while_busy(&mut order, || {
                 let doomed = ready.is_err();
-                match ready.and_then(|()| self.submit(command, Some(&event), hints, caller)) {
+                let sent = ready.and_then(|()| self.submit(command, Some(&event), hints, caller));
+                // Before the event can wake the application, whose next write must find the count right.
+                if involves_host {
+                    self.order.lock().involving_host -= 1;
+                }
+                match sent {
                     Ok((ticket, timing)) => {
                         event.send(ticket, timing);
                         None
@@ -351,7 +357,6 @@ impl Queue {
                     }
                 }
             });
-            order.involving_host -= usize::from(involves_host);
             MutexGuard::unlocked(&mut order, || {
                 if let Some(report) = report {
                     report();

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use ferrule_client::{Buffer, Event, Queue, sys};
 
-use crate::support::{Rig, child, each_device, enqueue, make, platform, wakings};
+use crate::support::{Rig, child, each_device, enqueue, enqueued, make, platform, raw, wakings};
 
 const COUNT: &str = "kernel void count(global uint *total) { *total += 1; }";
 
@@ -286,4 +286,45 @@ fn an_exit_handler_can_run_commands_that_need_a_background_thread() {
     };
     let printed = child(body).env("FERRULE_CACHE_SIZE", "0").run().stdout;
     assert!(printed.contains("at exit: (0, [9])"), "{printed}");
+}
+
+#[test]
+fn an_unmap_that_must_wait_keeps_what_earlier_commands_write_to_shared_memory() {
+    each_device(|d| {
+        let (context, queue, bytes) = (d.context.raw(), d.queue.raw(), vec![0_u8; 4 << 20]);
+        let (large, shared) = (Buffer::new(&d.context, 0, 128 << 20).unwrap(), raw!(clSVMAlloc(context, 0, 4, 0)));
+        let buffer = make!(Buffer: clCreateBuffer(context, sys::CL_MEM_USE_HOST_PTR, 4, shared)).unwrap();
+        for value in 1..=4_u32 {
+            (0..3).for_each(|_| d.queue.fill(&large, value, 0, 128 << 20).unwrap());
+            d.queue.fill(&buffer, value, 0, 4).unwrap();
+            let map = enqueued(&[], |count, list, event| {
+                let (flags, mut code) = (sys::CL_MAP_WRITE, 0);
+                raw!(clEnqueueMapBuffer(queue, buffer.raw(), 0, flags, 0, 4, count, list, event, &mut code));
+                code
+            });
+            let map = map.unwrap();
+            while map.status().unwrap() == sys::CL_QUEUED {
+                std::thread::yield_now();
+            }
+            enqueue!(clEnqueueWriteBuffer(queue, large.raw(), 0, 0, bytes.len(), bytes.as_ptr().cast()), &[]).unwrap();
+            enqueue!(clEnqueueUnmapMemObject(queue, buffer.raw(), shared), &[]).unwrap();
+            assert_eq!(d.read::<u32>(&buffer), [value]);
+        }
+    });
+}
+
+#[test]
+fn a_small_write_takes_its_bytes_at_once_after_a_read_has_ended() {
+    each_device(|d| {
+        let (queue, buffer, mut word) = (d.queue.raw(), d.zeroed::<u32>(1), 0_u32);
+        for round in (1..1000).filter(|_| d.is_gpu()) {
+            let read = enqueue!(clEnqueueReadBuffer(queue, buffer.raw(), 0, 0, 4, (&raw mut word).cast()), &[]);
+            std::thread::sleep(Duration::from_micros(u64::from(round) % 60));
+            read.unwrap().wait().unwrap();
+            word = round;
+            enqueue!(clEnqueueWriteBuffer(queue, buffer.raw(), 0, 0, 4, (&raw const word).cast()), &[]).unwrap();
+            *std::hint::black_box(&mut word) = 0;
+            assert_eq!(d.read::<u32>(&buffer), [round]);
+        }
+    });
 }

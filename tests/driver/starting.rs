@@ -80,3 +80,19 @@ fn a_small_write_that_must_wait_takes_its_bytes_at_once_unless_they_may_rightly_
     };
     child(body).env(STARTS_ON_MAIN_THREAD, "1").run();
 }
+
+#[test]
+fn a_write_of_a_mebibyte_takes_its_bytes_while_the_gpu_starts() {
+    let Some(device) = gpu() else { return };
+    let body = || {
+        let mut bytes = vec![1_u8; 1 << 20];
+        let d = Rig::new(device);
+        let buffer = Buffer::new(&d.context, 0, bytes.len()).unwrap();
+        enqueue!(clEnqueueWriteBuffer(d.queue.raw(), buffer.raw(), 0, 0, bytes.len(), bytes.as_ptr().cast()), &[])
+            .unwrap();
+        std::hint::black_box(&mut bytes).fill(2);
+        hold_start(false);
+        assert!(d.read::<u8>(&buffer).iter().all(|&byte| byte == 1));
+    };
+    child(body).env(STARTS_ON_MAIN_THREAD, "1").run();
+}

@@ -124,7 +124,7 @@ impl Device for &'static Gpu {
     }
 
     fn takes_at_once(&self, from: Place, extent: [usize; 3]) -> bool {
-        stream::takes_at_once(from, extent)
+        stream::takes_at_once(from, extent, self.session.get().is_none())
     }
 
     fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Box<dyn Allocation>> {

@@ -82,8 +82,8 @@ fn route(from: Place, to: Place, extent: [usize; 3]) -> Route {
     }
 }
 
-pub fn takes_at_once(from: Place, extent: [usize; 3]) -> bool {
-    matches!(route(from, Place::linear(Side::Device, 0), extent), Route::Taken { at_once: true })
+pub fn takes_at_once(from: Place, extent: [usize; 3], is_idle: bool) -> bool {
+    matches!(route(from, Place::linear(Side::Device, 0), extent), Route::Taken { at_once } if at_once || is_idle)
 }
 
 impl CudaStream {
