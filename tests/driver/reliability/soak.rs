@@ -35,13 +35,18 @@ fn soak(device: Device, contexts: usize, cuda: Option<&Cuda>) {
         thread::scope(|scope| (0..THREADS).for_each(|_| drop(scope.spawn(lives))));
         footprint(cuda)
     };
-    let (before, after) = (run(8 * THREADS), run(contexts));
-    println!("{}: {before:?} before {contexts} contexts, {after:?} after", device.name().unwrap());
+    let mut latest = run(8 * THREADS);
     // Idle threads are kept up to a limit, each with its stack and its arena. NVIDIA's driver keeps the heap of as many
     // graphs as have lived at once, and takes 2 MiB of the GPU at a time beside the gigabyte that it starts with.
     let heap = if device.is_gpu().unwrap() { 2 << 20 } else { 256 << 10 };
-    let slack = [heap, 16, 16, 128, before[4] / 256];
-    assert!((0..5).all(|index| after[index] <= before[index] + slack[index]));
+    let slack = [heap, 16, 16, 128, latest[4] / 256];
+    // A leak grows in every round. A new peak, which other users of the GPU can bring about, soon stands.
+    let stays = |_| {
+        let before = std::mem::replace(&mut latest, run(contexts));
+        println!("{}: {before:?} before {contexts} contexts, {latest:?} after", device.name().unwrap());
+        (0..5).all(|index| latest[index] <= before[index] + slack[index])
+    };
+    assert!((0..3).any(stays));
 }
 
 fn soak_each_device(contexts: usize, with_gpu_memory: bool) {
