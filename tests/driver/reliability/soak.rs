@@ -40,13 +40,13 @@ fn soak(device: Device, contexts: usize, cuda: Option<&Cuda>) {
     // graphs as have lived at once, and takes 2 MiB of the GPU at a time beside the gigabyte that it starts with.
     let heap = if device.is_gpu().unwrap() { 2 << 20 } else { 256 << 10 };
     let slack = [heap, 16, 16, 128, latest[4] / 256];
-    // A leak grows in every round. A new peak, which other users of the GPU can bring about, soon stands.
-    let stays = |_| {
+    // A new peak soon stands. A leak grows in every round, even in a table that doubles, since the rounds double too.
+    let stays = |contexts: usize| {
         let before = std::mem::replace(&mut latest, run(contexts));
         println!("{}: {before:?} before {contexts} contexts, {latest:?} after", device.name().unwrap());
         (0..5).all(|index| latest[index] <= before[index] + slack[index])
     };
-    assert!((0..3).any(stays));
+    assert!([contexts, 2 * contexts, 4 * contexts].into_iter().any(stays));
 }
 
 fn soak_each_device(contexts: usize, with_gpu_memory: bool) {
