@@ -10,7 +10,7 @@ const HOST: &[Extension] = &[
     ("cl_ext_buffer_device_address", [1, 0, 2]),
     ("cl_ferrule_specialization_info", V1),
     ("cl_intel_unified_shared_memory", [1, 2, 0]),
-    ("cl_khr_command_buffer", [0, 9, 8]),
+    ("cl_khr_command_buffer", V1),
     ("cl_khr_command_buffer_mutable_dispatch", [0, 9, 5]),
     ("cl_khr_create_command_queue", V1),
     ("cl_khr_device_uuid", V1),
