@@ -43,7 +43,13 @@ enum Command {
     /// Compares results with the baselines, and fails if a test did worse
     Compare(Files),
     /// Merges results into the baselines
-    Record(Files),
+    Record {
+        #[command(flatten)]
+        files: Files,
+        /// Drops the other tests of the results' programs, as when a suite has renamed or removed some
+        #[arg(long)]
+        replace: bool,
+    },
     /// Prints the output of the failed tests among results
     Logs {
         #[command(flatten)]
@@ -93,9 +99,12 @@ fn execute(Options { command, baselines }: Options) -> Result<bool> {
         Command::Compare(files) => {
             return Ok(report::compare(&Results::read(&files.results)?, &baselines.read()?, &notes()?));
         }
-        Command::Record(files) => {
-            let mut all = baselines.read()?;
-            all.extend(Results::read(&files.results)?);
+        Command::Record { files, replace } => {
+            let (mut all, new) = (baselines.read()?, Results::read(&files.results)?);
+            if replace {
+                all.drop_programs_of(&new);
+            }
+            all.extend(new);
             baselines.write(&all)?;
             report::status(&all, &notes()?);
         }

@@ -13,6 +13,8 @@ pub struct Program {
     /// Within the suite's directory. For piglit, patterns of its tests' files.
     pub path: &'static str,
     pub arguments: &'static [&'static str],
+    /// Patterns of the tests that are run.
+    pub tests: &'static [&'static str],
     /// Rough seconds for each test that no baseline has timed, by the first pattern that fits its name.
     pub costs: &'static [(&'static str, f64)],
 }
@@ -25,13 +27,12 @@ const APPLICATIONS: &str = "applications";
 
 const PITCHED: &[&str] = &["use_pitches"];
 const STREAMS: &str = "images/kernel_read_write/test_image_streams";
-const STREAM_COSTS: &[(&str, f64)] = &[("?D*", 20.0)];
 
 const MUTABLE_DISPATCH: &str =
     "extensions/cl_khr_command_buffer/cl_khr_command_buffer_mutable_dispatch/test_cl_khr_mutable_dispatch";
 
 const fn program(group: &'static str, name: &'static str, path: &'static str) -> Program {
-    Program { name, group, kind: Kind::Cts, path, arguments: &[], costs: &[] }
+    Program { name, group, kind: Kind::Cts, path, arguments: &[], tests: &["*"], costs: &[] }
 }
 
 const fn images(name: &'static str, path: &'static str) -> Program {
@@ -80,7 +81,7 @@ pub static PROGRAMS: &[Program] = &[
     program(HOST, "piglit_api", "bin/cl-api-*").of(Kind::Piglit),
     program(HOST, "piglit_custom", "bin/cl-custom-*").of(Kind::Piglit),
     program(LANGUAGE, "atomics", "atomics/test_atomics").costs(&[("*", 2.0)]),
-    program(LANGUAGE, "bruteforce", "math_brute_force/test_bruteforce").with(&["-w", "-[256]"]).costs(&[("*", 5.0)]),
+    program(LANGUAGE, "bruteforce", "math_brute_force/test_bruteforce").with(&["-w"]).costs(&[("*", 5.0)]),
     program(LANGUAGE, "c11_atomics", "c11_atomics/test_c11_atomics").costs(&[("svm_*", 0.2), ("*", 40.0)]),
     program(LANGUAGE, "commonfns", "commonfns/test_commonfns").costs(&[("*", 1.0)]),
     program(LANGUAGE, "conversions", "conversions/test_conversions")
@@ -115,17 +116,23 @@ pub static PROGRAMS: &[Program] = &[
         ("*", 60.0),
     ]),
     program(EXHAUSTIVE, "vectors_full", "vectors/test_vectors").costs(&[("*", 5.0)]),
-    images("image_copy", "images/clCopyImage/test_cl_copy_images").with(PITCHED).costs(&[("*", 5.0)]),
-    images("image_fill", "images/clFillImage/test_cl_fill_images").with(PITCHED).costs(&[("*", 5.0)]),
-    images("image_info", "images/clGetInfo/test_cl_get_info").costs(&[("*", 2.0)]),
-    images("image_methods", "images/kernel_image_methods/test_kernel_image_methods").costs(&[("*", 15.0)]),
+    images("image_copy", "images/clCopyImage/test_cl_copy_images").with(PITCHED),
+    images("image_fill", "images/clFillImage/test_cl_fill_images").with(PITCHED),
+    images("image_info", "images/clGetInfo/test_cl_get_info"),
+    images("image_methods", "images/kernel_image_methods/test_kernel_image_methods").costs(&[("*", 0.5)]),
     images("image_read_write", "images/clReadWriteImage/test_cl_read_write_images").with(PITCHED),
-    images("image_samplerless", "images/samplerlessReads/test_samplerless_reads").costs(&[("*", 15.0)]),
+    images("image_samplerless", "images/samplerlessReads/test_samplerless_reads").costs(&[("*", 0.5)]),
     // Every data type in one channel order, every order in one type, and the orders that lack that type.
-    images("image_streams_types", STREAMS).with(&["CL_RGBA"]).costs(STREAM_COSTS),
-    images("image_streams_orders", STREAMS).with(&["CL_UNORM_INT8"]).costs(STREAM_COSTS),
-    images("image_streams_depth", STREAMS).with(&["CL_DEPTH"]).costs(&[("2D*", 10.0)]),
-    images("image_streams_packed", STREAMS).with(&["CL_RGB"]).costs(&[("?D*", 10.0)]),
+    images("image_streams_types", STREAMS).with(&["CL_RGBA"]).costs(&[("?D*", 2.0)]),
+    images("image_streams_orders", STREAMS).only(&["*_CL_UNORM_INT8"]).costs(&[("*", 60.0)]),
+    images("image_streams_depth", STREAMS)
+        .with(&["CL_DEPTH"])
+        .only(&["2D*_CL_FLOAT", "2D*_CL_UNORM_INT16"])
+        .costs(&[("*", 5.0)]),
+    images("image_streams_packed", STREAMS)
+        .with(&["CL_RGB"])
+        .only(&["*_CL_UNORM_SHORT_*", "*_CL_UNORM_INT_101010"])
+        .costs(&[("*", 5.0)]),
     program(SPIRV_MODE, "atomics_spirv", "atomics/test_atomics").of(Kind::CtsSpirv).costs(&[("*", 10.0)]),
     program(SPIRV_MODE, "basic_spirv", "basic/test_basic").of(Kind::CtsSpirv).costs(&[("*", 10.0)]),
     program(SPIRV_MODE, "subgroups_spirv", "subgroups/test_subgroups").of(Kind::CtsSpirv).costs(&[("*", 30.0)]),
@@ -154,12 +161,20 @@ impl Program {
         Self { arguments, ..self }
     }
 
+    const fn only(self, tests: &'static [&'static str]) -> Self {
+        Self { tests, ..self }
+    }
+
     const fn costs(self, costs: &'static [(&'static str, f64)]) -> Self {
         Self { costs, ..self }
     }
 
     pub fn named(name: &str) -> Option<&'static Self> {
         PROGRAMS.iter().find(|program| program.name == name)
+    }
+
+    pub fn runs(&self, test: &str) -> bool {
+        self.tests.iter().any(|pattern| WildMatch::new(pattern).matches(test))
     }
 
     pub fn cost(&self, test: &str) -> f64 {

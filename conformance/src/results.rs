@@ -83,6 +83,12 @@ impl Results {
         later.0.into_iter().for_each(|(id, verdict)| self.add(id, verdict));
     }
 
+    /// Only on the devices on which `other` has them.
+    pub fn drop_programs_of(&mut self, other: &Self) {
+        let programs = other.by_program();
+        self.0.retain(|id, _| !programs.contains_key(&(&*id.device, &*id.program)));
+    }
+
     pub fn outcome(&self, id: &TestId) -> Outcome {
         self.get(id).map_or(Outcome::NotRun, |verdict| verdict.outcome)
     }

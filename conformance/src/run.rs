@@ -94,10 +94,11 @@ impl Options {
         let mut tests = Vec::new();
         for program in PROGRAMS.iter().filter(|program| selection.touches(program)) {
             let Some(directory) = self.directory(program.kind) else { continue };
-            let Some(names) = program.kind.list(program, directory, driver, &self.device[0])? else {
+            let Some(mut names) = program.kind.list(program, directory, driver, &self.device[0])? else {
                 eprintln!("leaving out {}, which is not in {}", program.name, directory.display());
                 continue;
             };
+            names.retain(|test| program.runs(test));
             for (device, test) in self.device.iter().flat_map(|device| names.iter().map(move |test| (device, test))) {
                 let id = TestId { device: device.clone(), program: program.name.into(), test: test.clone() };
                 if selection.contains(&id) && (self.except.is_empty() || !except.contains(&id)) {

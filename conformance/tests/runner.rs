@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -159,6 +160,31 @@ fn a_partial_run_leaves_the_other_tests_with_their_commit() {
         other_commits = { c = "two" }
     };
     assert_eq!(without_seconds(rig.record("never", "cts")), expected);
+}
+
+#[test]
+fn replacing_drops_only_the_programs_that_ran_on_their_device() {
+    let rig = Rig::new();
+    let before = "[api]\npassed = ['old']\n[svm]\npassed = ['old']";
+    fs::write(rig.path("cts-cpu.toml"), before).unwrap();
+    fs::write(rig.path("cts-cuda.toml"), before).unwrap();
+    rig.run("one", "new:pass", "api");
+    assert_eq!(rig.command("", &["record", "--replace", "one"]).code, 0);
+    for (device, program, test) in [("cpu", "api", "new"), ("cpu", "svm", "old"), ("cuda", "api", "old")] {
+        let baseline: toml::Table =
+            fs::read_to_string(rig.path(&format!("cts-{device}.toml"))).unwrap().parse().unwrap();
+        assert_eq!(baseline[program]["passed"], [test].to_vec().into(), "{device} {program}");
+    }
+}
+
+#[test]
+fn a_program_runs_only_the_tests_that_its_entry_names() {
+    let rig = Rig::new();
+    fs::create_dir_all(rig.path("images/kernel_read_write")).unwrap();
+    symlink(format!("{MOCK}/api/test_api"), rig.path("images/kernel_read_write/test_image_streams")).unwrap();
+    let arguments = ["run", "--cts=.", "--device=cpu", "--commit=one", "--results=one", "image_streams_orders"];
+    assert_eq!(rig.command("2D_CL_FLOAT:fail 2D_CL_UNORM_INT8:pass", &arguments).code, 0);
+    assert_eq!(rig.started(), ["2D_CL_UNORM_INT8"]);
 }
 
 #[test]
