@@ -21,7 +21,6 @@ pub struct Program {
 
 const HOST: &str = "host";
 const LANGUAGE: &str = "language";
-const EXHAUSTIVE: &str = "exhaustive";
 const SPIRV_MODE: &str = "spirv_mode";
 const APPLICATIONS: &str = "applications";
 
@@ -90,32 +89,17 @@ pub static PROGRAMS: &[Program] = &[
         .costs(&[("*", 15.0)]),
     program(LANGUAGE, "generic_address_space", "generic_address_space/test_generic_address_space"),
     program(LANGUAGE, "geometrics", "geometrics/test_geometrics").costs(&[("*", 1.0)]),
-    program(LANGUAGE, "half", "half/test_half").with(&["-w"]).costs(&[("*", 10.0)]),
-    program(LANGUAGE, "integer_ops", "integer_ops/test_integer_ops").with(&["-w"]).costs(&[
-        ("vector_scalar", 30.0),
-        ("quick_*", 3.0),
-        ("integer_*", 3.0),
-        ("unary_*", 3.0),
-        ("extended_*", 3.0),
-    ]),
+    program(LANGUAGE, "half", "half/test_half").costs(&[("*", 10.0)]),
+    program(LANGUAGE, "integer_ops", "integer_ops/test_integer_ops").costs(&[("vector_scalar", 30.0), ("*", 3.0)]),
     program(LANGUAGE, "kernel_clock", "extensions/cl_khr_kernel_clock/test_cl_khr_kernel_clock"),
     program(LANGUAGE, "printf", "printf/test_printf"),
     program(LANGUAGE, "relationals", "relationals/test_relationals").costs(&[("shuffle_*", 20.0), ("*", 2.0)]),
     program(LANGUAGE, "select", "select/test_select").costs(&[("*", 3.0)]),
     program(LANGUAGE, "spirv_new", "spirv_new/test_spirv_new"),
     program(LANGUAGE, "subgroups", "subgroups/test_subgroups").costs(&[("*", 15.0)]),
-    program(LANGUAGE, "vectors", "vectors/test_vectors").with(&["-w"]).costs(&[("*", 5.0)]),
+    program(LANGUAGE, "vectors", "vectors/test_vectors").costs(&[("*", 5.0)]),
     program(LANGUAGE, "workgroups", "workgroups/test_workgroups").costs(&[("*", 2.0)]),
     program(LANGUAGE, "piglit_program", "bin/cl-program-* tests/cl/program/* generated_tests/cl/*").of(Kind::Piglit),
-    program(EXHAUSTIVE, "half_full", "half/test_half").costs(&[("vstore*", 200.0)]),
-    program(EXHAUSTIVE, "integer_ops_full", "integer_ops/test_integer_ops").costs(&[
-        ("quick_*", 3.0),
-        ("integer_*", 3.0),
-        ("unary_*", 3.0),
-        ("extended_*", 3.0),
-        ("*", 60.0),
-    ]),
-    program(EXHAUSTIVE, "vectors_full", "vectors/test_vectors").costs(&[("*", 5.0)]),
     images("image_copy", "images/clCopyImage/test_cl_copy_images").with(PITCHED),
     images("image_fill", "images/clFillImage/test_cl_fill_images").with(PITCHED),
     images("image_info", "images/clGetInfo/test_cl_get_info"),

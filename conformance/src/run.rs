@@ -21,8 +21,8 @@ use crate::suite::{Job, Kind};
 #[derive(Args)]
 #[group(skip)]
 pub struct Options {
-    /// Groups (host, language, exhaustive, images, spirv_mode, applications), programs or PROGRAM/TEST, with * and ? as
-    /// wildcards [default: all]
+    /// Groups (host, language, images, spirv_mode, applications), programs or PROGRAM/TEST, with * and ? as wildcards
+    /// [default: all]
     tests: Vec<String>,
     /// The CTS's build directory `test_conformance`
     #[arg(long, value_name = "DIR", required_unless_present_any = ["piglit", "applications"])]
