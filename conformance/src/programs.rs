@@ -131,7 +131,7 @@ pub static PROGRAMS: &[Program] = &[
     application("opencv", "try_opencv.py"),
     application("openmm", "try_openmm.py").costs(&[("*", 10.0)]),
     application("pyopencl", "pyopencl/test").costs(&[("*", 0.6)]),
-    application("tinygrad_ops", "tinygrad/test/backend/test_ops.py").costs(&[("*", 1.0)]),
+    application("tinygrad_ops", "tinygrad/test/runtime/test_ops.py").costs(&[("*", 1.0)]),
     application("tinygrad_training", "try_tinygrad.py").costs(&[("*", 10.0)]),
     application("vkfft", "try_vkfft.py"),
 ];
